@@ -1,0 +1,45 @@
+"""The Cirq circuits that define every model. Nothing here needs TensorFlow."""
+
+from .ansatz import Ansatz, as_ansatz, layered_ansatz, random_ansatz
+from .blocks import CONV_BLOCKS, POOL_BLOCKS, Block, as_block, conv_block, pool_block
+from .encoders import ENCODERS, FRQI, NEQR, Amplitude, Angle, DenseAngle, Encoder, Threshold, as_encoder
+from .gates import cluster_state, controlled, line, without_entanglement
+from .layout import LAYOUTS, Layout, Part, Slot, qcnn_circuit, qcnn_layout
+from .noise import Noise, as_noise
+from .serialization import from_json, to_json
+
+__all__ = [
+    "CONV_BLOCKS",
+    "ENCODERS",
+    "FRQI",
+    "LAYOUTS",
+    "NEQR",
+    "POOL_BLOCKS",
+    "Amplitude",
+    "Angle",
+    "Ansatz",
+    "Block",
+    "DenseAngle",
+    "Encoder",
+    "Layout",
+    "Noise",
+    "Part",
+    "Slot",
+    "Threshold",
+    "as_ansatz",
+    "as_block",
+    "as_encoder",
+    "as_noise",
+    "cluster_state",
+    "controlled",
+    "conv_block",
+    "from_json",
+    "layered_ansatz",
+    "line",
+    "pool_block",
+    "qcnn_circuit",
+    "qcnn_layout",
+    "random_ansatz",
+    "to_json",
+    "without_entanglement",
+]

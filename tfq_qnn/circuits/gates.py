@@ -1,0 +1,66 @@
+"""Qubits, symbols and small operations that all the builders use."""
+
+from collections.abc import Iterable, Sequence
+
+import cirq
+import sympy
+
+from ._checks import check_count
+
+
+def line(qubits: int) -> list[cirq.GridQubit]:
+    """Returns the row of qubits on which every circuit in this package is built."""
+    return cirq.GridQubit.rect(1, qubits)
+
+
+def numbered_symbols(prefix: str, count: int, digits: int = 1) -> list[sympy.Symbol]:
+    """Returns the symbols `prefix0`, `prefix1` and so on, with the numbers padded to `digits`."""
+    return [sympy.Symbol(f"{prefix}{index:0{digits}}") for index in range(count)]
+
+
+def controlled(
+    gate: cirq.Gate, target: cirq.Qid, controls: Sequence[cirq.Qid], values: Sequence[int] | None = None
+) -> cirq.Operation:
+    """Returns `gate` on `target`, applied where the controls hold `values` (by default all ones).
+
+    TFQ can serialise the result. It cannot serialise the Toffoli gate that `controlled_by` gives.
+    """
+    # TFQ writes the controls onto the inner operation, so each one must be a new object.
+    operation = gate.on(target)
+    return cirq.ControlledOperation(controls, operation, values) if controls else operation
+
+
+def ring_pairs(count: int) -> list[tuple[int, int]]:
+    """Returns a ring's `count` neighbour pairs in brick order: (0, 1), (2, 3), ..., then (1, 2), ..."""
+    firsts = [*range(0, count - 1, 2), *range(1, count - 1, 2), count - 1]
+    return [(first, (first + 1) % count) for first in firsts]
+
+
+def ring_of(gate: cirq.Gate, qubits: Sequence[cirq.Qid]) -> list[cirq.Operation]:
+    """Returns a two-qubit gate on each edge of a closed ring. Two qubits have one edge, and one has none."""
+    edges = len(qubits) if len(qubits) > 2 else len(qubits) - 1
+    return [gate.on(qubits[a], qubits[b]) for a, b in ring_pairs(len(qubits))[:edges]]
+
+
+def cluster_state(qubits: int | Sequence[cirq.Qid]) -> cirq.Circuit:
+    """Returns H on every qubit and then a closed ring of CZ, on the given qubits or on `line(qubits)`."""
+    register = qubits if isinstance(qubits, Sequence) else line(check_count("qubits", qubits))
+    return cirq.Circuit(cirq.H.on_each(register), ring_of(cirq.CZ, register))
+
+
+def without_entanglement(operations: cirq.OP_TREE) -> list[cirq.Operation]:
+    """Returns the operations that act on a single qubit, in order."""
+    return [operation for operation in cirq.flatten_to_ops(operations) if len(operation.qubits) < 2]
+
+
+def in_order(operations: Iterable[cirq.Operation]) -> cirq.Circuit:
+    """Returns a circuit that lists its operations in the order given, which Cirq's packing would change."""
+    moments: list[list[cirq.Operation]] = []
+    busy: set[cirq.Qid] = set()
+    for operation in operations:
+        if not moments or busy.intersection(operation.qubits):
+            moments.append([])
+            busy.clear()
+        moments[-1].append(operation)
+        busy.update(operation.qubits)
+    return cirq.Circuit(map(cirq.Moment, moments))
