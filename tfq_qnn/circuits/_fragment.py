@@ -55,15 +55,32 @@ class Fragment:
         return {"circuit": to_json(self.circuit.unfreeze()), "symbols": [s.name for s in self.symbols]}
 
 
+class _Substitution(cirq.ParamResolver):
+    """Replaces symbols in one exact step.
+
+    The new parameters may be the old symbols in another order. Cirq's own resolver also turns pi into
+    a float, which would leave `rx(w)` as `rx(0.3183 * pi * w)`.
+    """
+
+    def value_of(self, value: Any, recursive: bool = True) -> Any:
+        if not isinstance(value, sympy.Expr):
+            return value
+        # By name, as Cirq does: a saved symbol loses assumptions such as `real=True`.
+        result = value.xreplace({symbol: self.param_dict[str(symbol)] for symbol in value.free_symbols})
+        return result if isinstance(result, sympy.Expr) and result.free_symbols else float(result)
+
+
+def substitute(operations: cirq.OP_TREE, values: dict[Any, Any]) -> tuple[cirq.Operation, ...]:
+    """Returns the operations with numbers or expressions in place of all their symbols, given by name."""
+    symbolic = any(isinstance(value, sympy.Expr) for value in values.values())
+    resolver = (_Substitution if symbolic else cirq.ParamResolver)(values)
+    return tuple(cirq.resolve_parameters(each, resolver) for each in cirq.flatten_to_ops(operations))
+
+
 @lru_cache(maxsize=32)
 def _resolve(fragment: Fragment, values: tuple[Any, ...]) -> tuple[cirq.Operation, ...]:
     """Cached, so that all the blocks of a layer with shared weights hold the same gate objects."""
-    resolver = cirq.ParamResolver(dict(zip(fragment.symbols, values, strict=True)))
-    # One step only: the new parameters may be the old symbols in another order.
-    return tuple(
-        cirq.resolve_parameters(operation, resolver, recursive=False)
-        for operation in fragment.circuit.all_operations()
-    )
+    return substitute(fragment.circuit, {s.name: v for s, v in zip(fragment.symbols, values, strict=True)})
 
 
 def read_circuit_config(config: dict[str, Any]) -> tuple[cirq.Circuit, tuple[sympy.Symbol, ...]]:

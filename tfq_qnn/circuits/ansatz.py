@@ -11,12 +11,12 @@ import numpy as np
 import sympy
 
 from ._checks import check_count
-from ._fragment import Fragment, Parameters, expand, flat_circuit, read_circuit_config
+from ._fragment import Fragment, Parameters, expand, flat_circuit, read_circuit_config, substitute
 from .gates import in_order, line, ring_of
 
 AnsatzFunction = Callable[[Sequence[cirq.Qid], Parameters], cirq.OP_TREE]
 
-_ROTATIONS = {"RX": cirq.Rx, "RY": cirq.Ry, "RZ": cirq.Rz}
+_ROTATIONS: dict[str, Any] = {"RX": cirq.Rx, "RY": cirq.Ry, "RZ": cirq.Rz}
 _CNOT_CHANCE = 0.4
 
 
@@ -48,7 +48,7 @@ class Ansatz(Fragment):
         """
         names = {kind: name for name, kind in _ROTATIONS.items()}
         return [
-            " ".join([names.get(type(op.gate), str(op.gate)), *(str(q.col) for q in op.qubits)])  # type: ignore[arg-type, attr-defined]
+            " ".join([names.get(type(op.gate), str(op.gate)), *(str(q.col) for q in op.qubits)])  # type: ignore[attr-defined]
             for op in self.circuit.all_operations()
         ]
 
@@ -177,4 +177,4 @@ def _from_circuit(circuit: cirq.AbstractCircuit, register: Sequence[cirq.Qid]) -
     names = dict.fromkeys(name for op in flat.all_operations() for name in sorted(cirq.parameter_names(op)))
     # Plain symbols, because saving drops assumptions such as `real=True`.
     symbols = {name: sympy.Symbol(name) for name in names}
-    return Ansatz(cirq.resolve_parameters(flat, symbols, recursive=False), tuple(symbols.values()))
+    return Ansatz(in_order(substitute(flat, symbols)), tuple(symbols.values()))

@@ -52,7 +52,7 @@ class Block(Fragment):
             num_parameters: The length of that list. By default, the highest index used plus one.
             name: By default, the function's name.
         """
-        circuit, symbols = expand(partial(function, *_PAIR), num_parameters)
+        circuit, symbols = expand(partial(function, _PAIR[0], _PAIR[1]), num_parameters)
         return cls(name or str(getattr(function, "__name__", "block")), circuit, symbols)
 
     def to_config(self) -> dict[str, Any]:
