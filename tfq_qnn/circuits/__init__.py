@@ -2,7 +2,11 @@
 
 from .ansatz import Ansatz, as_ansatz, layered_ansatz, random_ansatz
 from .blocks import CONV_BLOCKS, POOL_BLOCKS, Block, as_block, conv_block, pool_block
+from .conversion import elementary, observables_to_qiskit, to_qiskit
+from .devices import Resources, estimate, get_device, resources
+from .drawing import draw
 from .encoders import ENCODERS, FRQI, NEQR, Amplitude, Angle, DenseAngle, Encoder, Threshold, as_encoder
+from .export import to_cirq_json, to_qasm
 from .gates import cluster_state, controlled, line, without_entanglement
 from .layout import LAYOUTS, Layout, Part, Slot, qcnn_circuit, qcnn_layout
 from .noise import Noise, as_noise
@@ -24,6 +28,7 @@ __all__ = [
     "Layout",
     "Noise",
     "Part",
+    "Resources",
     "Slot",
     "Threshold",
     "as_ansatz",
@@ -33,13 +38,22 @@ __all__ = [
     "cluster_state",
     "controlled",
     "conv_block",
+    "draw",
+    "elementary",
+    "estimate",
     "from_json",
+    "get_device",
     "layered_ansatz",
     "line",
+    "observables_to_qiskit",
     "pool_block",
     "qcnn_circuit",
     "qcnn_layout",
     "random_ansatz",
+    "resources",
+    "to_cirq_json",
     "to_json",
+    "to_qasm",
+    "to_qiskit",
     "without_entanglement",
 ]

@@ -8,7 +8,7 @@ import cirq
 import sympy
 
 from ._checks import check_count
-from .gates import in_order, numbered_symbols
+from .gates import flat_circuit, is_gate, numbered_symbols
 from .serialization import from_json, to_json
 
 Parameters = Sequence[Any]
@@ -34,7 +34,7 @@ class Fragment:
         if unknown := cirq.parameter_names(self.circuit) - set(names):
             raise ValueError(f"The {kind} uses symbols that are not its parameters: {sorted(unknown)}.")
         for operation in self.circuit.all_operations():
-            if not cirq.is_parameterized(operation) and not cirq.has_unitary(operation):
+            if not is_gate(operation):
                 raise ValueError(f"The {kind} may hold only unitary gates; got {operation}.")
 
     @property
@@ -86,18 +86,6 @@ def _resolve(fragment: Fragment, values: tuple[Any, ...]) -> tuple[cirq.Operatio
 def read_circuit_config(config: dict[str, Any]) -> tuple[cirq.Circuit, tuple[sympy.Symbol, ...]]:
     """Returns the circuit and the symbols that a fragment saved."""
     return from_json(config["circuit"]), tuple(map(sympy.Symbol, config["symbols"]))
-
-
-def flat_circuit(operations: cirq.OP_TREE) -> cirq.Circuit:
-    """Returns the operations in order, with tags dropped and sub-circuits written out."""
-    flat: list[cirq.Operation] = []
-    for tagged in cirq.flatten_to_ops(operations):
-        operation = tagged.untagged
-        if isinstance(operation, cirq.CircuitOperation):
-            flat.extend(flat_circuit(operation.mapped_circuit()).all_operations())
-        else:
-            flat.append(operation)
-    return in_order(flat)
 
 
 def expand(

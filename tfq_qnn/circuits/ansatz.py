@@ -11,8 +11,8 @@ import numpy as np
 import sympy
 
 from ._checks import check_count
-from ._fragment import Fragment, Parameters, expand, flat_circuit, read_circuit_config, substitute
-from .gates import in_order, line, ring_of
+from ._fragment import Fragment, Parameters, expand, read_circuit_config, substitute
+from .gates import flat_circuit, in_order, line, ring_of
 
 AnsatzFunction = Callable[[Sequence[cirq.Qid], Parameters], cirq.OP_TREE]
 

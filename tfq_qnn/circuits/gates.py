@@ -30,6 +30,11 @@ def controlled(
     return cirq.ControlledOperation(controls, operation, values) if controls else operation
 
 
+def is_gate(operation: cirq.Operation) -> bool:
+    """Returns whether an operation, bound or symbolic, is a gate and not a channel or a measurement."""
+    return cirq.has_unitary(operation) or cirq.is_parameterized(operation)
+
+
 def ring_pairs(count: int) -> list[tuple[int, int]]:
     """Returns a ring's `count` neighbour pairs in brick order: (0, 1), (2, 3), ..., then (1, 2), ..."""
     firsts = [*range(0, count - 1, 2), *range(1, count - 1, 2), count - 1]
@@ -64,3 +69,15 @@ def in_order(operations: Iterable[cirq.Operation]) -> cirq.Circuit:
         moments[-1].append(operation)
         busy.update(operation.qubits)
     return cirq.Circuit(map(cirq.Moment, moments))
+
+
+def flat_circuit(operations: cirq.OP_TREE) -> cirq.Circuit:
+    """Returns the operations in order, with tags dropped and sub-circuits written out."""
+    flat: list[cirq.Operation] = []
+    for tagged in cirq.flatten_to_ops(operations):
+        operation = tagged.untagged
+        if isinstance(operation, cirq.CircuitOperation):
+            flat.extend(flat_circuit(operation.mapped_circuit()).all_operations())
+        else:
+            flat.append(operation)
+    return in_order(flat)

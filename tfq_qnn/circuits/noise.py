@@ -7,6 +7,7 @@ from typing import Any
 
 import cirq
 
+from .gates import is_gate
 from .serialization import from_json, to_json
 
 Channels = cirq.Gate | Sequence[cirq.Gate] | None
@@ -36,7 +37,7 @@ class Noise:
 
     def after(self, operation: cirq.Operation) -> list[cirq.Operation]:
         """Returns the channels that follow one gate. Nothing follows a channel or a measurement."""
-        if not operation.qubits or not (cirq.is_parameterized(operation) or cirq.has_unitary(operation)):
+        if not operation.qubits or not is_gate(operation):
             return []
         *others, last = operation.qubits
         channels: list[cirq.Operation] = []

@@ -2,6 +2,8 @@
 
 from functools import lru_cache
 
+import numpy as np
+
 Cube = tuple[int, int]
 """(mask, value): the positions x with `x & mask == value`. A gate has one control for each bit of mask."""
 
@@ -20,6 +22,16 @@ def minimized(plane: bytes) -> tuple[Cube, ...]:
     # A mostly bright plane is cheaper as a bare X that is then undone on the dark pixels.
     inverted = ((0, 0), *_disjoint_cover(bytes(1 - bit for bit in plane)))
     return min(direct, inverted, key=lambda cubes: (len(cubes), sum(mask.bit_count() for mask, _ in cubes)))
+
+
+def minimized_steps(planes: np.ndarray) -> np.ndarray:
+    """Returns the cubes of truth tables [N, K] as masks and values [steps, 2, N], padded with -1."""
+    numbers: dict[bytes, int] = {}
+    which = [numbers.setdefault(plane.tobytes(), len(numbers)) for plane in planes]
+    chains = [minimized(plane) for plane in numbers]
+    length = max(map(len, chains), default=0)
+    table = np.array([chain + ((-1, -1),) * (length - len(chain)) for chain in chains], np.int32)
+    return table.reshape(len(chains), length, 2)[which].transpose(1, 2, 0)
 
 
 def _disjoint_cover(plane: bytes) -> tuple[Cube, ...]:

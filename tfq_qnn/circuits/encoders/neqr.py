@@ -8,8 +8,10 @@ import numpy as np
 
 from .._checks import check_count
 from ..gates import controlled, line, numbered_symbols
-from ._cubes import Cube, minimized, minterms
+from ..noise import Noise
+from ._cubes import Cube, minimized, minimized_steps, minterms
 from ._positions import MAX_POSITION_QUBITS, Outcomes, outcome_weights, position_qubits, squarest_shape
+from ._trajectories import Trajectories
 from .base import Array, Encoder, Shape, Template, cached_template, flatten_patch
 
 MAX_BITS = 16
@@ -90,6 +92,43 @@ class NEQR(Encoder):
             for cube in (minimized if minimize else minterms)(plane.tobytes())
         ]
         return cirq.Circuit(cirq.H.on_each(register[self.bits :]), gates)
+
+    def noisy_states(
+        self, pixels: np.ndarray, shape: Shape, noise: Noise, trajectories: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Samples pure states whose mean is the density matrix of `noise.apply(self.circuit(patch))`.
+
+        Args:
+            pixels: The patches, [N, K].
+            shape: Their shape.
+            noise: Depolarising, damping or flip channels. Its readout error plays no part.
+            trajectories: The number T of states for each patch.
+            rng: The source of randomness.
+
+        Returns:
+            Basis states (int32) and amplitudes (complex64), both [N * T, K], with T consecutive rows for
+            each patch. Slot j has the position bits of `support[j]`; damping may leave it with amplitude 0.
+        """
+        repeats = check_count("trajectories", trajectories)
+        register, support = line(self.num_qubits(shape)), self.support(shape)
+        if np.ndim(pixels) != 2 or pixels.shape[1] != len(support):
+            raise ValueError(f"`pixels` must have shape (N, {len(support)}); got {np.shape(pixels)}.")
+        states = Trajectories(len(pixels) * repeats, support, register, noise, rng)
+        everyone = np.arange(len(pixels) * repeats)
+        for qubit in register[self.bits :]:
+            states.add_noise(everyone, [cirq.H(qubit)], np.zeros_like(everyone))
+        for bit, planes in enumerate(self._planes(pixels, shape).swapaxes(0, 1)):
+            for cubes in minimized_steps(planes):
+                masks, values = np.repeat(cubes, repeats, axis=1)
+                rows = np.flatnonzero(masks >= 0)
+                states.flip(rows, register[bit], masks[rows], values[rows])
+                distinct, which = np.unique(masks[rows], return_inverse=True)
+                gates = [_on_cube(cirq.X, register, bit, (mask, mask)) for mask in distinct.tolist()]
+                states.add_noise(rows, gates, which)
+        # Noise flips a position qubit in all the slots of a row alike, so one XOR puts them back in order.
+        moved = (states.indices[:, :1] & (len(support) - 1)) ^ support[0]
+        order = np.argsort(support)[support ^ moved]
+        return np.take_along_axis(states.indices, order, 1), np.take_along_axis(states.amplitudes, order, 1)
 
     def decode(self, outcomes: Outcomes, shape: Shape) -> np.ndarray:
         """Returns the patch in [0, 1], from each position's commonest colour. Pixels never seen are NaN.

@@ -1,0 +1,212 @@
+import sys
+
+import cirq
+import numpy as np
+import pytest
+import sympy
+from cirq.contrib.qasm_import import circuit_from_qasm
+from hypothesis import given
+from hypothesis import strategies as st
+from qiskit import qasm2, qasm3
+from qiskit.quantum_info import DensityMatrix, Operator, Statevector
+
+from tfq_qnn.circuits import (
+    FRQI,
+    NEQR,
+    Resources,
+    as_noise,
+    controlled,
+    elementary,
+    estimate,
+    from_json,
+    get_device,
+    line,
+    observables_to_qiskit,
+    qcnn_circuit,
+    random_ansatz,
+    resources,
+    to_cirq_json,
+    to_qasm,
+    to_qiskit,
+)
+
+Q = line(4)
+RANDOM = np.random.default_rng(0)
+QCNN = qcnn_circuit(4, pixels=RANDOM.random(4), weights=RANDOM.uniform(0, 2, 42))
+FILTERS = [
+    encoder.circuit(RANDOM.random(shape)) + random_ansatz(4, 12, 1).on(RANDOM.uniform(-2, 2, 12))
+    for encoder, shape in [(FRQI(ancillas=False), (2, 4)), (NEQR(1), (4, 2))]
+]
+OBSERVABLES = [cirq.Z(Q[3]), cirq.X(Q[0]) * cirq.Y(Q[2]), 0.5 * cirq.Y(Q[2]) - cirq.X(Q[0]) + 2]
+GATES = [
+    cirq.I,
+    cirq.X,
+    cirq.Y**0.3,
+    cirq.Z**-0.7,
+    cirq.H**0.4,
+    cirq.rx(1.0),
+    cirq.XPowGate(exponent=0.2, global_shift=0.3),
+    cirq.CNOT,
+    cirq.CNOT**0.3,
+    cirq.CZ**0.6,
+    cirq.XX**0.1,
+    cirq.YY**0.2,
+    cirq.ZZ**0.3,
+    cirq.SWAP,
+    cirq.FSimGate(0.3, 0.4),
+    cirq.TOFFOLI,
+    cirq.CCZ**0.5,
+    cirq.FREDKIN,
+    cirq.QuantumFourierTransformGate(4),
+    cirq.GlobalPhaseGate(1j),
+    cirq.MatrixGate(cirq.testing.random_unitary(4, random_state=0)),
+    cirq.ControlledGate(cirq.X, control_values=[0, 1, 1]),
+    cirq.ControlledGate(cirq.Y**0.3, control_values=[1, 0]),
+    cirq.ControlledGate(cirq.Z**0.3, control_values=[0]),
+    cirq.ControlledGate(cirq.ry(0.3), control_values=[0, 0, 1]),
+    cirq.ControlledGate(cirq.ZZ**0.3, control_values=cirq.SumOfProducts([[0, 1], [1, 0]])),
+    cirq.ControlledGate(cirq.MatrixGate(cirq.testing.random_unitary(4, random_state=1))),
+]
+
+
+def exact(circuit, observables=OBSERVABLES):
+    return np.real(
+        cirq.DensityMatrixSimulator(dtype=np.complex128).simulate_expectation_values(
+            circuit, observables, qubit_order=Q
+        )
+    )
+
+
+def assert_converts(circuit):
+    expected = circuit.unitary(Q)
+    np.testing.assert_allclose(Operator(to_qiskit(circuit, Q).reverse_bits()).data, expected, atol=1e-8)
+    simple = elementary(circuit)
+    cirq.testing.assert_allclose_up_to_global_phase(simple.unitary(Q), expected, atol=1e-7)
+    assert all(len(op.qubits) == 1 or op.gate in (cirq.CNOT, cirq.CZ) for op in simple.all_operations())
+
+
+@pytest.mark.parametrize("gate", GATES, ids=lambda gate: type(gate).__name__)
+def test_each_gate_keeps_its_unitary(gate):
+    assert_converts(cirq.Circuit(gate.on(*[Q[2], Q[0], Q[3], Q[1]][: cirq.num_qubits(gate)])))
+
+
+@given(st.integers(0, 1000))
+def test_random_circuits_keep_their_unitary(seed):
+    assert_converts(cirq.testing.random_circuit(Q, 4, 0.8, random_state=seed))
+
+
+def test_channels_and_observables_keep_their_qubits():
+    lopsided = cirq.asymmetric_depolarize(error_probabilities={"II": 0.7, "XZ": 0.3})
+    circuit = cirq.Circuit(as_noise(cirq.amplitude_damp(0.02)).apply(FILTERS[0]), lopsided(Q[3], Q[0]))
+    state = DensityMatrix(to_qiskit(circuit))
+    values = [state.expectation_value(each) for each in observables_to_qiskit(OBSERVABLES, Q)]
+    np.testing.assert_allclose(values, exact(circuit), atol=1e-8)
+
+
+def from_qiskit(program):
+    measured = [program.find_bit(step.qubits[0]).index for step in program.data if step.name == "measure"]
+    return measured, Statevector(program.remove_final_measurements(inplace=False)).reverse_qargs().data
+
+
+def from_cirq(circuit):
+    qubits = sorted(circuit.all_qubits())
+    measured = [
+        qubits.index(q) for op in circuit.all_operations() if cirq.is_measurement(op) for q in op.qubits
+    ]
+    return sorted(measured), circuit.final_state_vector(ignore_terminal_measurements=True)
+
+
+@pytest.mark.parametrize("circuit", [QCNN, *FILTERS], ids=["qcnn", "frqi", "neqr"])
+@pytest.mark.parametrize(
+    "round_trip",
+    [
+        lambda circuit: from_qiskit(qasm2.loads(to_qasm(circuit, OBSERVABLES), strict=True)),
+        lambda circuit: from_qiskit(qasm3.loads(to_qasm(circuit, OBSERVABLES, version=3))),
+        lambda circuit: from_cirq(circuit_from_qasm(to_qasm(circuit, OBSERVABLES))),
+        lambda circuit: from_cirq(cirq.read_json(json_text=to_cirq_json(circuit, OBSERVABLES))),
+    ],
+    ids=["qasm2", "qasm3", "cirq_qasm", "json"],
+)
+def test_exports_read_back_give_the_expectations(circuit, round_trip):
+    measured, state = round_trip(circuit)
+    assert measured == [0, 2, 3]
+    z = 1 - 2 * np.indices((2,) * 4).reshape(4, -1)
+    values = np.array([z[3], z[0] * z[2], 0.5 * z[2] - z[0] + 2]) @ np.abs(state) ** 2
+    np.testing.assert_allclose(values, exact(circuit), atol=1e-10)
+
+
+def test_gates_that_outlast_the_measured_qubit_are_exported():
+    circuit = cirq.Circuit(cirq.X(Q[0]), cirq.H(Q[1]), cirq.ISWAP(Q[1], Q[2]), cirq.ZZ(Q[1], Q[2]) ** 0.3)
+    measured, state = from_qiskit(qasm2.loads(to_qasm(circuit, cirq.Z(Q[0])), strict=True))
+    assert measured == [0]
+    cirq.testing.assert_allclose_up_to_global_phase(state, circuit.final_state_vector(), atol=1e-6)
+
+
+def test_qasm_says_that_it_drops_noise_and_json_keeps_it():
+    noisy = cirq.Circuit(as_noise(0.1).apply([cirq.H(Q[1]), cirq.CZ(Q[1], Q[2])]))
+    assert to_qasm(noisy, cirq.Z(Q[2])).endswith("// c[0] is Z on q[1]\n// 3 noise channels were left out\n")
+    assert from_json(to_cirq_json(noisy, cirq.Z(Q[2])))[:-1] == noisy
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: to_qasm(QCNN, [cirq.X(Q[0]), cirq.Z(Q[0])]), "need X and Z"),
+        (lambda: to_qasm(QCNN, OBSERVABLES, version=4), "2 or 3"),
+        (lambda: to_qasm(QCNN + cirq.measure(Q[0]), OBSERVABLES), "no measurements"),
+        (lambda: to_qasm(QCNN, []), "one or more"),
+        (lambda: to_qiskit(cirq.Circuit(cirq.rx(sympy.Symbol("t"))(Q[0]))), r"\['t'\]"),
+        (lambda: to_qiskit(QCNN, Q[:3]), "lacks"),
+        (lambda: estimate([QCNN.with_noise(cirq.bit_flip(0.1))], OBSERVABLES), "device='aer'"),
+        (lambda: estimate([QCNN], OBSERVABLES, precision=0), "positive"),
+    ],
+)
+def test_bad_exports_are_refused(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_resources_as_written():
+    gates = [cirq.H(Q[0]), cirq.H(Q[1]), controlled(cirq.X, Q[2], Q[:2]), cirq.X(Q[0])]
+    assert resources(cirq.Circuit(as_noise(0.1).apply(gates), cirq.measure(Q[2]))) == Resources(3, 3, 4, 1)
+    assert resources(elementary(cirq.Circuit(gates))).two_qubit_gates == 6
+    assert resources(QCNN).depth == to_qiskit(QCNN).depth()
+
+
+def test_the_default_estimator_is_exact():
+    circuits = [QCNN, *FILTERS, cirq.Circuit(cirq.X(Q[3]))]
+    np.testing.assert_allclose(estimate(circuits, OBSERVABLES), [exact(each) for each in circuits], atol=1e-8)
+    assert estimate([], OBSERVABLES).shape == (0, 3)
+
+
+def test_aer_is_exact_and_runs_channels():
+    pytest.importorskip("qiskit_aer")
+    circuits = [QCNN, *FILTERS]
+    np.testing.assert_allclose(
+        estimate(circuits, OBSERVABLES, device="aer"), [exact(each) for each in circuits], atol=1e-6
+    )
+    noisy = cirq.Circuit(as_noise(cirq.amplitude_damp(0.1)).apply(FILTERS[0]))
+    np.testing.assert_allclose(
+        estimate([noisy], OBSERVABLES, device="aer", seed=0)[0], exact(noisy), atol=0.06
+    )
+
+
+def test_a_fake_device_follows_the_layout():
+    pytest.importorskip("qiskit_ibm_runtime")
+    device = get_device("fake_manila")
+    # A star does not fit the device's line, so the qubits must move.
+    star = cirq.Circuit(cirq.X(Q[0]), cirq.ry(1.0)(Q[3]), cirq.H(Q[1]), [cirq.CNOT(Q[3], q) for q in Q[:3]])
+    observables = [cirq.Z(q) for q in Q]
+    values = estimate([star], observables, device=device, precision=0.02, seed=0)
+    np.testing.assert_allclose(values[0], exact(star, observables), atol=0.2)
+    assert resources(star, device).two_qubit_gates > resources(star).two_qubit_gates
+    with pytest.raises(ValueError, match="needs 6 qubits; fake_manila has 5"):
+        resources(cirq.Circuit(cirq.H.on_each(line(6))), device)
+    with pytest.raises(ValueError, match=r"'manilla'.*'fake_manila'"):
+        get_device("manilla")
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "qiskit_aer", None)
+    with pytest.raises(ImportError, match=r"tfq_qnn\[hardware\]"):
+        get_device("aer")
