@@ -55,7 +55,8 @@ def read_images(paths: Iterable[str | Path], shape: tuple[int, int, int]) -> np.
 def peek(path: Path) -> tuple[tuple[int, int], bool]:
     """Returns an image's upright height and width, and whether its mode allows colour, from its header."""
     with _opened(path) as image:
-        sideways = image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
+        # Pillow gives a TIFF's size already turned.
+        sideways = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
         size = (image.width, image.height) if sideways else (image.height, image.width)
         return size, Image.getmodebase(image.mode) != "L"
 

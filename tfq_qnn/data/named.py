@@ -11,10 +11,10 @@ from tfq_qnn.data.source import Source
 
 MNIST = "the full MNIST"
 _FASHION = "the full Fashion-MNIST"
-# SHA-256 of the bytes of the training images and labels, then the test images and labels.
+# SHA-256 of the training pixels and labels (as text), then the test pixels and labels.
 _DIGESTS = {
-    "06b0d1f124c4e5fa796686ade41a9b778edacc8622f2195a352ef479ad44fc16": MNIST,
-    "ca3ab2a37f845e1b8ae23cab1b51749a3011ba3bf1d9016176d75cbaabac376f": _FASHION,
+    "09079a89c3f81264cdfe407d9908646dc7a8c38630f61462d630c54f127ce4cd": MNIST,
+    "5857c1edc006421c5c90542c6b2303aa9574afc2bbc99d99279c067d36fa66a8": _FASHION,
 }
 _FASHION_CLASSES = (
     "T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot",
@@ -51,7 +51,7 @@ def recognise(source: Source) -> Source:
     digest = hashlib.sha256()
     for images, labels in (source.parts["train"], source.parts["test"]):
         digest.update(np.ascontiguousarray(images).data)
-        digest.update(np.unique(labels, return_inverse=True)[1].astype(np.uint8).data)
+        digest.update(np.ascontiguousarray(labels, dtype="<U2").data)
     title = _DIGESTS.get(digest.hexdigest())
     if title is None:
         return source

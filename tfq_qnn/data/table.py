@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -17,7 +18,6 @@ _LABEL_COLUMNS = ("label", "labels", "class", "target", "category", "digit", "y"
 _INDEX_COLUMNS = ("", "id", "index", "unnamed: 0")
 # The rows at the top that are searched for the header, which may follow a title.
 _TOP_ROWS = 20
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
 Row = tuple[int, list[str]]
 
@@ -61,13 +61,27 @@ def _parse_with_header(
     header: list[str], rows: Iterator[Row], path: Path, decimal_comma: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     label = next(header.index(name) for name in _LABEL_COLUMNS if name in header)
-    columns = [index for index, name in enumerate(header) if index != label and name not in _INDEX_COLUMNS]
+    columns = _pixel_columns(header, label)
     pixels, labels = [], []
     for line, cells in rows:
         _check_width(cells, len(header), path, line)
         pixels.append(_numbers([cells[index] for index in columns], path, line, decimal_comma))
         labels.append(_label(cells[label], path, line))
     return np.array(pixels), np.array(labels, dtype=str)
+
+
+def _pixel_columns(header: list[str], label: int) -> list[int]:
+    """Returns the numbered columns, such as pixel0, pixel1, ..., if most are; otherwise all but the index."""
+    others = [index for index, name in enumerate(header) if index != label and name not in _INDEX_COLUMNS]
+    patterns = [re.sub(r"\d+", "#", name) for name in header]
+    for pattern, count in Counter(patterns[index] for index in others).most_common(1):
+        if "#" in pattern and 2 * count > len(others):
+            numbered = [index for index in others if patterns[index] == pattern]
+            # Sorting a table's columns by name puts pixel10 before pixel2.
+            if pattern.count("#") == 1:
+                numbered.sort(key=lambda index: int(re.sub(r"\D", "", header[index]) or 0))
+            return numbered
+    return others
 
 
 def _parse_without_header(
@@ -77,7 +91,7 @@ def _parse_without_header(
     lines: list[int] = []
     middle, first, last = [], [], []
     for line, cells in rows:
-        if not lines and (width < 3 or not _is_number(cells[1])):
+        if not lines and (width < 3 or _number(cells[1]) is None):
             raise ValueError(
                 f"{path}, line {line}: neither pixels nor a header with a label column; {advice}"
             )
@@ -99,11 +113,10 @@ def _parse_without_header(
 
 def _label_likeness(cells: list[str]) -> int:
     """Returns 2 for text, 1 for whole numbers that vary, and 0 for what can only be pixels."""
-    distinct = set(cells)
-    if not any(map(_is_number, distinct)):
+    numbers = set(map(_number, set(cells)))
+    if numbers == {None}:
         return 2
-    whole = all(_WHOLE_NUMBER.sub(r"\1", cell.strip()).lstrip("-").isdecimal() for cell in distinct)
-    return int(whole and len(distinct) > 1)
+    return int(len(numbers) > 1 and all(number is None or number.is_integer() for number in numbers))
 
 
 def _trim(cells: list[str]) -> list[str]:
@@ -125,8 +138,9 @@ def _label(cell: str, path: Path, line: int) -> str:
     label = cell.strip()
     if not label:
         raise ValueError(f"{path}, line {line}: the label is empty")
-    whole = _WHOLE_NUMBER.fullmatch(label)
-    return whole[1] if whole else label
+    # A table of floats spells the label 3 as 3.0 or 3.000e+00.
+    number = _number(label) if "." in label or "," in label else None
+    return str(int(number)) if number is not None and number.is_integer() else label
 
 
 def _numbers(cells: list[str], path: Path, line: int, decimal_comma: bool) -> np.ndarray:
@@ -138,9 +152,8 @@ def _numbers(cells: list[str], path: Path, line: int, decimal_comma: bool) -> np
         raise ValueError(f"{path}, line {line}: a pixel is not a number ({error})") from error
 
 
-def _is_number(cell: str) -> bool:
+def _number(cell: str) -> float | None:
     try:
-        float(cell.replace(",", "."))
+        return float(cell.replace(",", "."))
     except ValueError:
-        return False
-    return True
+        return None
