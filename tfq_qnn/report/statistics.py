@@ -25,6 +25,11 @@ def mean_interval(values: Sequence[float] | np.ndarray) -> tuple[float, float]:
     )
 
 
+def scores(records: list[Record], score: str = "test_accuracy") -> list[float]:
+    """Returns one score of each record."""
+    return [record["result"][score] for record in records]
+
+
 def paired_differences(
     records: list[Record], reference: list[Record], score: str = "test_accuracy"
 ) -> list[float]:
@@ -45,17 +50,21 @@ def summarise(study: Study) -> list[Row]:
     """Returns one table row for each model of a study.
 
     The keys are `model`, `parameters`, `seeds`, `test_images`, `test_accuracy` (the mean), `interval` (its
-    half-width), `min`, `max`, `difference` and `difference_interval` (from the first model, paired by seed),
-    `seconds` (the mean for one run) and `published`. What cannot be computed is None.
+    half-width), `min`, `max`, `reference`, `difference` and `difference_interval` (from the reference, paired
+    by seed), `seconds` (the mean for one run) and `published`. What cannot be computed is None. The
+    reference is the first model, unless the study's `references` pair the models otherwise. A study that
+    also scores the official test set has `official_test_accuracy` and `official_interval` too.
     """
     groups = by_model(study)
-    first = next(iter(groups.values()), [])
+    models = list(groups)
+    references = study.get("references") or dict.fromkeys(models[1:], models[0])
     rows = []
     for model, records in groups.items():
-        scores = [record["result"]["test_accuracy"] for record in records]
-        mean, interval = table_interval(scores)
+        accuracies = scores(records)
+        mean, interval = table_interval(accuracies)
+        reference: Any = references.get(model)
         difference, difference_interval = table_interval(
-            [] if records is first else paired_differences(records, first)
+            paired_differences(records, groups.get(reference, []))
         )
         rows.append(
             {
@@ -65,14 +74,18 @@ def summarise(study: Study) -> list[Row]:
                 "test_images": records[0]["result"]["test_images"],
                 "test_accuracy": mean,
                 "interval": interval,
-                "min": min(scores),
-                "max": max(scores),
+                "min": min(accuracies),
+                "max": max(accuracies),
+                "reference": reference,
                 "difference": difference,
                 "difference_interval": difference_interval,
                 "seconds": float(np.mean([record["seconds"] for record in records])),
                 "published": study.get("published", {}).get(model),
             }
         )
+        if "official_test_accuracy" in records[0]["result"]:
+            official = table_interval(scores(records, "official_test_accuracy"))
+            rows[-1]["official_test_accuracy"], rows[-1]["official_interval"] = official
     return rows
 
 

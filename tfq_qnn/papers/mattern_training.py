@@ -1,0 +1,148 @@
+"""The model of Mattern et al., and one run of their training protocol."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tfq_qnn.circuits import random_ansatz
+from tfq_qnn.data import Dataset, Split
+from tfq_qnn.layers import Quanv2D
+from tfq_qnn.papers.mattern_data import IMAGE_SHAPE
+from tfq_qnn.papers.mattern_draws import epoch_rows, first_angles, first_dense_weights
+from tfq_qnn.papers.mattern_tables import ENCODERS, ROTATIONS, STRIDES
+
+EPOCHS = 50
+STEPS = 100
+BATCH_SIZE = 2
+LEARNING_RATE = 0.01
+# The test images whose feature maps the report shows.
+SAMPLES = 2
+_CLASSES = 10
+# Validation scores this many images, and testing reuses its compiled step.
+_SCORING_BATCH = 100
+
+
+def paper_model(encoder: str, kernel_size: int, trainable: bool, seed: int) -> tf.keras.Model:
+    """Returns the paper's model, from 14x14 images to ten logits, with the authors' first weights.
+
+    Args:
+        encoder: `threshold`, `frqi` or `neqr`.
+        kernel_size: 2 (stride 1, 4 rotations) or 4 (stride 2, 10 rotations).
+        trainable: Whether the circuit's angles train along with the dense layer.
+        seed: Chooses the circuit's gates and nothing else. The paper has 0 to 9.
+    """
+    if encoder not in ENCODERS:
+        raise ValueError(f"the paper's encoders are {', '.join(ENCODERS)}; got encoder={encoder!r}")
+    if kernel_size not in STRIDES:
+        raise ValueError(f"the paper's kernel sizes are 2 and 4; got kernel_size={kernel_size!r}")
+    rotations = ROTATIONS[kernel_size]
+    quanv = Quanv2D(
+        filters=1,
+        kernel_size=kernel_size,
+        strides=STRIDES[kernel_size],
+        encoder=encoder,
+        rotations=rotations,
+        seed=seed,
+        trainable=trainable,
+    )
+    dense = tf.keras.layers.Dense(_CLASSES, kernel_initializer="zeros")
+    model = tf.keras.Sequential([tf.keras.Input(IMAGE_SHAPE), quanv, tf.keras.layers.Flatten(), dense])
+    quanv.weights[0].assign(first_angles(rotations))
+    dense.set_weights(first_dense_weights(dense.kernel.shape[0], _CLASSES, rotations))
+    return model
+
+
+def train_and_score(
+    model: tf.keras.Model,
+    data: Dataset,
+    official: Split,
+    epochs: int = EPOCHS,
+    callbacks: Sequence[tf.keras.callbacks.Callback] = (),
+) -> dict[str, Any]:
+    """Trains a `paper_model` in place, on the authors' images in the authors' order, and tests it.
+
+    Each epoch is 100 steps of 2 images, then a score on 100 of the 200 validation images.
+
+    Args:
+        model: From `paper_model`.
+        data: The authors' subsets, from `paper_data`.
+        official: The official test set, from `paper_data`.
+        epochs: The paper has 50.
+        callbacks: Passed to `Model.fit`.
+
+    Returns:
+        `parameters` (those that train), `history`, `test_accuracy`, `test_loss`, `test_images`, and
+        `official_test_accuracy`.
+    """
+    model.compile(
+        optimizer=tf.keras.optimizers.Adam(LEARNING_RATE, epsilon=1e-8),
+        loss=tf.keras.losses.SparseCategoricalCrossentropy(from_logits=True),
+        metrics=["accuracy"],
+        jit_compile=True,
+        steps_per_execution=STEPS,
+    )
+    steps = epoch_rows(epochs, len(data.train), STEPS * BATCH_SIZE).reshape(-1, BATCH_SIZE)
+    validation = _batches(data.validation, epoch_rows(epochs, len(data.validation), _SCORING_BATCH))
+    history = model.fit(
+        _batches(data.train, steps),
+        epochs=epochs,
+        steps_per_epoch=STEPS,
+        shuffle=False,
+        verbose=0,
+        callbacks=[_Validation(validation), *callbacks],
+    ).history
+
+    def score(split: Split) -> list[float]:
+        return model.evaluate(_batches(split, np.arange(len(split)).reshape(-1, _SCORING_BATCH)), verbose=0)
+
+    test_loss, test_accuracy = score(data.test)
+    return {
+        "parameters": sum(int(np.prod(weight.shape)) for weight in model.trainable_weights),
+        "history": {name: [round(float(value), 6) for value in values] for name, values in history.items()},
+        "test_accuracy": round(test_accuracy, 6),
+        "test_loss": round(test_loss, 6),
+        "test_images": len(data.test),
+        "official_test_accuracy": round(score(official)[1], 6),
+    }
+
+
+def train_run(task: dict[str, Any], data: tuple[Dataset, Split]) -> dict[str, Any]:
+    """Builds, trains and tests one model, for `run_all`.
+
+    Args:
+        task: `encoder`, `filter` (the kernel size), `trainable`, `seed` and `epochs`.
+        data: What `paper_data` returns.
+
+    Returns:
+        The result of `train_and_score`, with the circuit's `qubits`, `gates` and final `angles`. Seed 0 also
+        has the `feature_maps` of the first test images.
+    """
+    model = paper_model(task["encoder"], task["filter"], task["trainable"], task["seed"])
+    result = train_and_score(model, *data, epochs=task["epochs"])
+    quanv = model.layers[0]
+    qubits = len(quanv.observables)
+    result["qubits"] = qubits
+    result["gates"] = random_ansatz(qubits, ROTATIONS[task["filter"]], task["seed"]).gates()
+    result["angles"] = quanv.get_weights()[0][0].tolist()
+    if task["seed"] == 0:
+        result["feature_maps"] = np.array(quanv(data[0].test.images[:SAMPLES]), dtype=float).round(3).tolist()
+    return result
+
+
+class _Validation(tf.keras.callbacks.Callback):
+    """Scores the next batch after each epoch. `fit` itself would start from the first one every time."""
+
+    def __init__(self, batches: tf.data.Dataset) -> None:
+        super().__init__()
+        self._batches = iter(batches)
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
+        self.model.reset_metrics()
+        logs["val_loss"], logs["val_accuracy"] = self.model.test_on_batch(*next(self._batches))
+
+
+def _batches(split: Split, rows: np.ndarray) -> tf.data.Dataset:
+    """Returns a batch for each row of `rows`. Their size is static, so each step is compiled once."""
+    return tf.data.Dataset.from_tensor_slices((split.images[rows], split.labels[rows]))

@@ -1,0 +1,139 @@
+"""The report's figures."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from tfq_qnn.report.statistics import mean_interval
+from tfq_qnn.runs.task import Record
+
+Groups = Mapping[str, Sequence[Record]]
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+_WIDTH = 10
+_CURVES = {
+    "loss": "training loss",
+    "val_loss": "validation loss",
+    "accuracy": "training accuracy",
+    "val_accuracy": "validation accuracy",
+}
+
+
+def mean_curves(groups: Groups) -> Figure:
+    """Plots each group's losses and accuracies by epoch, as means over seeds with 95% bands."""
+    figure = Figure(figsize=(_WIDTH, 2.9), layout="constrained")
+    handles = {}
+    for axes, (metric, title) in zip(figure.subplots(1, len(_CURVES)), _CURVES.items(), strict=True):
+        for index, (name, records) in enumerate(groups.items()):
+            histories = [record["result"].get("history", {}).get(metric, []) for record in records]
+            # A run may stop early, and a model without epochs has no curve.
+            means = [mean_interval(epoch) for epoch in zip(*histories, strict=False)]
+            if means:
+                mean, half = np.array(means).T
+                epochs = np.arange(1, len(mean) + 1)
+                marker = "." if len(mean) <= 10 else ""
+                (handles[name],) = axes.plot(epochs, mean, marker=marker, color=_colour(index), lw=1.4)
+                axes.fill_between(epochs, mean - half, mean + half, color=_colour(index), alpha=0.16, lw=0)
+        _style_curve(axes, metric, title)
+    legend = figure.legend(handles.values(), handles, loc="outside upper center", ncols=4, frameon=False)
+    for text in legend.get_texts():
+        text.set(parse_math=False, fontsize=9)
+    return figure
+
+
+def seed_curves(runs: Mapping[str, Record]) -> Figure:
+    """Plots the validation loss and accuracy of single runs."""
+    # Fixed margins, because solving a layout for each of dozens of figures takes seconds.
+    figure = Figure(figsize=(5.4, 2.1))
+    figure.subplots_adjust(left=0.08, right=0.98, bottom=0.2, top=0.88, wspace=0.28)
+    for axes, metric in zip(figure.subplots(1, 2), ("val_loss", "val_accuracy"), strict=True):
+        for index, (name, record) in enumerate(runs.items()):
+            values = record["result"]["history"][metric]
+            marker = "." if len(values) <= 10 else ""
+            axes.plot(
+                range(1, len(values) + 1), values, marker=marker, color=_colour(index), lw=1.1, label=name
+            )
+        _style_curve(axes, metric, _CURVES[metric])
+    axes.legend(fontsize=7, frameon=False, loc="lower right")
+    return figure
+
+
+def seed_scatter(values: Mapping[str, Sequence[float]], published: Mapping[str, float], title: str) -> Figure:
+    """Plots a row for each name: a dot for each seed, their mean with its interval, and the paper's mean."""
+    figure = Figure(figsize=(_WIDTH, 1.1 + 0.34 * len(values)), layout="constrained")
+    axes = figure.subplots()
+    handles: dict[str, Any] = {}
+    for row, (name, each) in enumerate(values.items()):
+        mean, half = mean_interval(each)
+        (handles["one seed"],) = axes.plot(
+            each, [row] * len(each), "o", color="#94a3b8", ms=4.5, alpha=0.6, mew=0
+        )
+        handles["mean and 95% interval"] = axes.errorbar(
+            mean, row, xerr=np.nan_to_num(half), fmt="o", color=_colour(0), ms=6, capsize=3
+        )
+        if name in published:
+            (handles["the paper's mean"],) = axes.plot(
+                published[name], row - 0.28, "v", color=_colour(1), ms=6
+            )
+    axes.set_yticks(range(len(values)), list(values), parse_math=False)
+    axes.set_ylim(len(values) - 0.5, -0.7)
+    axes.set_xlabel(title, fontsize=9)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    _style(axes, 9)
+    figure.legend(handles.values(), handles, loc="outside upper center", ncols=3, frameon=False, fontsize=9)
+    return figure
+
+
+def feature_maps(images: np.ndarray, maps: np.ndarray) -> Figure:
+    """Plots a row for each of the `images`, `[N, H, W]`, with the channels of its `maps`, `[N, h, w, C]`."""
+    channels = maps.shape[-1]
+    side = min(1.0, _WIDTH / (channels + 2))
+    figure = Figure(figsize=(_WIDTH, side * len(images) + 0.35))
+    width, height = figure.get_size_inches()
+
+    def panel(row: int, column: float, share: float = 0.92) -> Axes:
+        bottom = (len(images) - 1 - row) * side + 0.1
+        return figure.add_axes(
+            (column * side / width, bottom / height, share * side / width, 0.92 * side / height)
+        )
+
+    for row, (image, features) in enumerate(zip(images, maps, strict=True)):
+        for column in range(channels + 1):
+            axes = panel(row, column + 0.05)
+            if column:
+                shown = axes.imshow(features[..., column - 1], cmap="RdBu_r", vmin=-1, vmax=1)
+            else:
+                axes.imshow(image, cmap="gray", vmin=0, vmax=1)
+            axes.set(xticks=[], yticks=[])
+            if row == 0:
+                axes.set_title(f"q{column - 1}" if column else "image", fontsize=8, pad=3)
+    figure.colorbar(shown, cax=panel(0, channels + 1.2, 0.1), ticks=[-1, 0, 1]).ax.tick_params(labelsize=8)
+    return figure
+
+
+def _colour(index: int) -> str:
+    return _COLOURS[index % len(_COLOURS)]
+
+
+def _style_curve(axes: Axes, metric: str, title: str) -> None:
+    low, high = axes.get_ylim()
+    if metric.endswith("accuracy"):
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        high = min(high, 1.005)
+    axes.set_ylim(max(low, 0), high)
+    axes.set_title(title, fontsize=9)
+    axes.set_xlabel("epoch", fontsize=8)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    _style(axes, 8)
+
+
+def _style(axes: Axes, size: int) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=size)
+    axes.grid(color="#e2e8f0", lw=0.6)
+    axes.set_axisbelow(True)
