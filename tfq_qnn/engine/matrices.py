@@ -1,0 +1,158 @@
+"""Builds the matrices of all blocks in a few vectorised ops: the size of the graph sets the compile time."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+import tensorflow as tf
+
+from .angles import Angles
+from .forms import Form, Series, embed, series
+from .fusion import Block
+from .gates import Action
+from .indexing import take_along
+from .network import Level, Slot
+from .problem import Problem
+from .tensors import GROUP, SAMPLE, Tensor, contract, settle
+
+Structure = tuple[tuple[Action, tuple[int, ...]], ...]
+_OWN_BANK_SIZE = 16
+
+
+class _Bank(NamedTuple):
+    """Blocks whose matrices are built together."""
+
+    level: Level
+    width: int
+    diagonal: bool
+    kind: int
+
+
+def block_matrix(block: Block, form: Form, angles: Iterable[float]) -> np.ndarray:
+    """A block's matrix in NumPy, given the angle of each rotation."""
+    factors = _factors(_structure(block), len(block.qubits), form)
+    return reduce(np.matmul, [factor.at(angle) for factor, angle in zip(factors, angles, strict=False)][::-1])
+
+
+class BlockMatrices:
+    """The blocks of one network. Each becomes a constant or a row of a stack that `build` computes.
+
+    A block's labels are 0, 1, ...: its outgoing wires, then its incoming ones (a diagonal has one set).
+    """
+
+    def __init__(self, blocks: Sequence[Block], form: Form, problem: Problem) -> None:
+        self.sources: list[np.ndarray | Slot] = []
+        self._form, self._problem = form, problem
+        self._banks: dict[_Bank, dict[tuple[Structure, tuple[sympy.Expr, ...]], int]] = defaultdict(dict)
+        keys = [(_structure(b), tuple(g.angle for g in b.gates if g.angle is not None)) for b in blocks]
+        uses: dict[Structure, set[tuple[sympy.Expr, ...]]] = defaultdict(set)
+        for structure, angles in keys:
+            uses[structure].add(angles)
+        # A common structure keeps one copy of its tables; rare ones are padded to share their ops.
+        common = {s: -i for i, s in enumerate(uses, 1) if len(uses[s]) >= _OWN_BANK_SIZE}
+        for block, (structure, angles) in zip(blocks, keys, strict=True):
+            width = len(block.qubits)
+            if not angles:
+                matrix = _factors(structure, width, form)[0].terms[0]
+                matrix = np.diag(matrix) if block.diagonal else matrix
+                self.sources.append(matrix.reshape([form.value] * (width * matrix.ndim)))
+                continue
+            kind = common.get(structure, (len(angles) - 1).bit_length() // 3)
+            level = Level.SAMPLE if block.reads_data else Level.SHARED
+            name = _Bank(level, width, block.diagonal, kind)
+            row = self._banks[name].setdefault((structure, angles), len(self._banks[name]))
+            self.sources.append(Slot(name, row, level, form is Form.UNITARY))
+
+    def floats(self, level: Level) -> int:
+        """Roughly how many values building takes, for the batch or for one sample."""
+        return sum(
+            4 * len(angles) * self._form.value ** (2 * name.width)
+            for name, members in self._banks.items()
+            if name.level is level
+            for _, angles in members
+        )
+
+    def build(self, level: Level, values: tf.Tensor, samples: int = 1) -> dict[Hashable, Tensor]:
+        """Computes the stacks of one level from `[symbols, samples]` values."""
+        return {bank: self._build_bank(bank, values, samples) for bank in self._banks if bank.level is level}
+
+    def _build_bank(self, bank: _Bank, values: tf.Tensor, samples: int) -> Tensor:
+        level, width, diagonal, _ = bank
+        members = list(self._banks[bank])
+        batch = {SAMPLE: samples} if level is Level.SAMPLE else {}
+        rows = self._problem.sample_rows if batch else self._problem.weight_rows
+        structures = [structure for structure, _ in members]
+        if len(set(structures)) == 1:
+            structures = structures[:1]
+        frequencies, tables = _tables([_factors(s, width, self._form) for s in structures])
+        length = frequencies.shape[1]
+        expressions = [a[step] if step < len(a) else None for step in range(length) for _, a in members]
+        angles = tf.reshape(Angles(expressions, rows)(values), [length, len(members), -1])
+        phases = angles * tf.constant(frequencies[..., None], values.dtype)
+        waves = [wave(phase) for phase in tf.unstack(phases) for wave in (tf.cos, tf.sin)]
+        if np.abs(tables[0]).max() > 1e-12:
+            waves.insert(0, tf.ones_like(angles))
+        tables = tables[-len(waves) :]
+        features = Tensor(
+            settle(tf.stack([settle(wave) for wave in waves])),
+            {"term": len(waves), "step": length, GROUP: len(members), **batch},
+        )
+        sides = ["row"] if diagonal else ["row", "column"]
+        tables = np.einsum("tiisg->tisg", tables) if diagonal else tables
+        labels = ["term", *sides, "step", GROUP]
+        table = (
+            Tensor.constant(tables, labels)
+            if len(structures) > 1
+            else Tensor.constant(tables[..., 0], labels[:-1])
+        )
+        matrices = contract(table, features, [*sides, "step"])
+        while length > 1:
+            early, late = (take_along(matrices, "step", range(i, length, 2)) for i in (0, 1))
+            matrices = contract(
+                late.rename({"column": "via"}), early.rename({"row": "via"}), [*sides, "step"]
+            )
+            length //= 2
+        for number, side in enumerate(sides):
+            matrices = matrices.split(side, range(number * width, (number + 1) * width), self._form.value)
+        return matrices.split("step", [])
+
+
+def _structure(block: Block) -> Structure:
+    return tuple((gate.action, tuple(map(block.qubits.index, gate.qubits))) for gate in block.gates)
+
+
+@lru_cache(maxsize=512)
+def _factors(structure: Structure, width: int, form: Form) -> list[Series]:
+    """One series for each angle of a block, with the fixed gates multiplied in."""
+    factors: list[Series] = []
+    for action, positions in structure:
+        frequencies, terms = series(action, form)
+        terms = embed(terms, positions, width, form)
+        if factors and action.phases is None:
+            factors[-1] = Series(factors[-1].frequencies, terms @ factors[-1].terms)
+        elif factors and len(factors) == 1 and not factors[0].frequencies and structure[0][0].phases is None:
+            factors[0] = Series(frequencies, terms @ factors[0].terms)
+        else:
+            factors.append(Series(frequencies, terms))
+    if not np.iscomplex(factors[0].terms).any() and not factors[0].frequencies:
+        factors[0] = Series((), factors[0].terms.real)
+    return factors
+
+
+def _tables(blocks: Sequence[Sequence[Series]]) -> tuple[np.ndarray, np.ndarray]:
+    """Pads blocks to `[frequency, step, block]` and `[term, row, column, step, block]`, with identities."""
+    length = 1 << (max(map(len, blocks)) - 1).bit_length()
+    count = max(len(factor.frequencies) for block in blocks for factor in block) or 1
+    first = blocks[0][0].terms
+    frequencies = np.zeros((count, length, len(blocks)))
+    tables = np.zeros((1 + 2 * count, *first.shape[1:], length, len(blocks)), first.dtype)
+    for column, block in enumerate(blocks):
+        # The cosine of zero, so that banks without a constant term need none for padding.
+        tables[1, ..., len(block) :, column] = np.eye(first.shape[-1])[..., None]
+        for step, factor in enumerate(block):
+            frequencies[: len(factor.frequencies), step, column] = factor.frequencies
+            tables[: len(factor.terms), ..., step, column] = factor.terms
+    return frequencies, tables
