@@ -80,5 +80,6 @@ def test_gate_counts_of_a_white_and_a_black_image():
     )
     assert neqr["unminimised_gates"] == 169 * (2 + 32 / 2)
     assert neqr["unminimised_elementary_gates"] > 169 * 16 * 6
-    assert count_gates("frqi", 2, images)["gates"] == 169 * (2 + 4)
+    frqi = count_gates("frqi", 2, images)
+    assert frqi["gates"] == 169 * (2 + 4) < frqi["elementary_gates"]
     assert count_gates("threshold", 4, images[:1]) == {"patches": 36, "gates": 576, "elementary_gates": 576}

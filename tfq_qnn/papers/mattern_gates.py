@@ -24,7 +24,8 @@ def count_gates(encoder: str, kernel_size: int, images: np.ndarray) -> dict[str,
     distinct, repeats = np.unique(patches, axis=0, return_counts=True)
     coder = as_encoder(encoder)
     if coder.fixed_structure:
-        distinct, repeats = distinct[:1], repeats.sum(keepdims=True)
+        # One patch stands for all. It is grey, because decomposing drops the rotations of black pixels.
+        distinct, repeats = np.full((1, *shape), 0.6), repeats.sum(keepdims=True)
     circuits: dict[str, Iterator[cirq.Circuit]] = {"": map(coder.circuit, distinct)}
     if isinstance(coder, NEQR):
         circuits["unminimised_"] = (coder.circuit(patch, minimize=False) for patch in distinct)

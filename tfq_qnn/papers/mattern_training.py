@@ -1,10 +1,11 @@
 """The model of Mattern et al., and one run of their training protocol."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from scipy.special import log_softmax
 
 from tfq_qnn.circuits import random_ansatz
 from tfq_qnn.data import Dataset, Split
@@ -20,7 +21,7 @@ LEARNING_RATE = 0.01
 # The test images whose feature maps the report shows.
 SAMPLES = 2
 _CLASSES = 10
-# Validation scores this many images, and testing reuses its compiled step.
+# Validation scores this many images, and testing reuses its compiled function.
 _SCORING_BATCH = 100
 
 
@@ -83,28 +84,31 @@ def train_and_score(
         jit_compile=True,
         steps_per_execution=STEPS,
     )
+    score = _scorer(model)
+    validation_rows = epoch_rows(epochs, len(data.validation), _SCORING_BATCH)
+
+    # `fit` would validate on the same images after every epoch.
+    def validate(epoch: int, logs: dict[str, float]) -> None:
+        logs["val_loss"], logs["val_accuracy"] = score(data.validation, validation_rows[epoch])
+
+    # Batches of a static size, so that the step is compiled once.
     steps = epoch_rows(epochs, len(data.train), STEPS * BATCH_SIZE).reshape(-1, BATCH_SIZE)
-    validation = _batches(data.validation, epoch_rows(epochs, len(data.validation), _SCORING_BATCH))
     history = model.fit(
-        _batches(data.train, steps),
+        tf.data.Dataset.from_tensor_slices((data.train.images[steps], data.train.labels[steps])),
         epochs=epochs,
         steps_per_epoch=STEPS,
         shuffle=False,
         verbose=0,
-        callbacks=[_Validation(validation), *callbacks],
+        callbacks=[tf.keras.callbacks.LambdaCallback(on_epoch_end=validate), *callbacks],
     ).history
-
-    def score(split: Split) -> list[float]:
-        return model.evaluate(_batches(split, np.arange(len(split)).reshape(-1, _SCORING_BATCH)), verbose=0)
-
-    test_loss, test_accuracy = score(data.test)
+    test_loss, test_accuracy = score(data.test, np.arange(len(data.test)))
     return {
         "parameters": sum(int(np.prod(weight.shape)) for weight in model.trainable_weights),
         "history": {name: [round(float(value), 6) for value in values] for name, values in history.items()},
-        "test_accuracy": round(test_accuracy, 6),
+        "test_accuracy": test_accuracy,
         "test_loss": round(test_loss, 6),
         "test_images": len(data.test),
-        "official_test_accuracy": round(score(official)[1], 6),
+        "official_test_accuracy": score(official, np.arange(len(official)))[1],
     }
 
 
@@ -131,18 +135,15 @@ def train_run(task: dict[str, Any], data: tuple[Dataset, Split]) -> dict[str, An
     return result
 
 
-class _Validation(tf.keras.callbacks.Callback):
-    """Scores the next batch after each epoch. `fit` itself would start from the first one every time."""
+def _scorer(model: tf.keras.Model) -> Callable[[Split, np.ndarray], tuple[float, float]]:
+    """Returns a function that gives the model's loss and accuracy on some rows of a split."""
+    forward = tf.function(model, jit_compile=True, autograph=False)
 
-    def __init__(self, batches: tf.data.Dataset) -> None:
-        super().__init__()
-        self._batches = iter(batches)
+    def score(split: Split, rows: np.ndarray) -> tuple[float, float]:
+        batches = np.split(rows, range(_SCORING_BATCH, len(rows), _SCORING_BATCH))
+        logits = np.concatenate([forward(split.images[batch]) for batch in batches])
+        labels = split.labels[rows]
+        losses = -log_softmax(logits, axis=1)[np.arange(len(rows)), labels]
+        return float(losses.mean()), float(np.mean(logits.argmax(axis=1) == labels))
 
-    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
-        self.model.reset_metrics()
-        logs["val_loss"], logs["val_accuracy"] = self.model.test_on_batch(*next(self._batches))
-
-
-def _batches(split: Split, rows: np.ndarray) -> tf.data.Dataset:
-    """Returns a batch for each row of `rows`. Their size is static, so each step is compiled once."""
-    return tf.data.Dataset.from_tensor_slices((split.images[rows], split.labels[rows]))
+    return score

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from tfq_qnn.report.statistics import mean_interval
 from tfq_qnn.runs.task import Record
@@ -14,7 +14,8 @@ from tfq_qnn.runs.task import Record
 Groups = Mapping[str, Sequence[Record]]
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+_COLOURS = ("#0072b2", "#cc79a7", "#009e73", "#e69f00", "#555555", "#56b4e9")
+_PAPER_COLOUR = "#d55e00"
 _WIDTH = 10
 _CURVES = {
     "loss": "training loss",
@@ -78,12 +79,12 @@ def seed_scatter(values: Mapping[str, Sequence[float]], published: Mapping[str, 
         )
         if name in published:
             (handles["the paper's mean"],) = axes.plot(
-                published[name], row - 0.28, "v", color=_colour(1), ms=6
+                published[name], row - 0.28, "v", color=_PAPER_COLOUR, ms=6
             )
     axes.set_yticks(range(len(values)), list(values), parse_math=False)
     axes.set_ylim(len(values) - 0.5, -0.7)
     axes.set_xlabel(title, fontsize=9)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(_percent)
     _style(axes, 9)
     figure.legend(handles.values(), handles, loc="outside upper center", ncols=3, frameon=False, fontsize=9)
     return figure
@@ -116,6 +117,10 @@ def feature_maps(images: np.ndarray, maps: np.ndarray) -> Figure:
     return figure
 
 
+def _percent(value: float, position: int) -> str:
+    return f"{round(100 * value, 6) + 0.0:g}%".replace("-", "\N{MINUS SIGN}")
+
+
 def _colour(index: int) -> str:
     return _COLOURS[index % len(_COLOURS)]
 
@@ -123,9 +128,14 @@ def _colour(index: int) -> str:
 def _style_curve(axes: Axes, metric: str, title: str) -> None:
     low, high = axes.get_ylim()
     if metric.endswith("accuracy"):
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(_percent)
         high = min(high, 1.005)
     axes.set_ylim(max(low, 0), high)
+    values = np.array([y for line in axes.lines for y in np.ravel(line.get_ydata()) if 0 < y < np.inf])
+    # One model's large first losses would flatten all other curves.
+    if metric.endswith("loss") and len(values) and values.max() > 30 * values.min():
+        axes.set(ylim=(values.min() / 1.5, values.max() * 1.5))
+        axes.set_yscale("log")
     axes.set_title(title, fontsize=9)
     axes.set_xlabel("epoch", fontsize=8)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
