@@ -7,7 +7,6 @@ import numpy as np
 import tensorflow as tf
 from scipy.special import log_softmax
 
-from tfq_qnn.circuits import random_ansatz
 from tfq_qnn.data import Dataset, Split
 from tfq_qnn.layers import Quanv2D
 from tfq_qnn.papers.mattern_data import IMAGE_SHAPE
@@ -126,9 +125,8 @@ def train_run(task: dict[str, Any], data: tuple[Dataset, Split]) -> dict[str, An
     model = paper_model(task["encoder"], task["filter"], task["trainable"], task["seed"])
     result = train_and_score(model, *data, epochs=task["epochs"])
     quanv = model.layers[0]
-    qubits = len(quanv.observables)
-    result["qubits"] = qubits
-    result["gates"] = random_ansatz(qubits, ROTATIONS[task["filter"]], task["seed"]).gates()
+    result["qubits"] = len(quanv.observables)
+    result["gates"] = quanv.ansatzes[0].gates()
     result["angles"] = quanv.get_weights()[0][0].tolist()
     if task["seed"] == 0:
         result["feature_maps"] = np.array(quanv(data[0].test.images[:SAMPLES]), dtype=float).round(3).tolist()

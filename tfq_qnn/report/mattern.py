@@ -35,7 +35,7 @@ def mattern_section(study: Study, assets: Assets) -> dict[str, Any]:
         {model: row["test_mean"] for model, row in paper.items()},
         "test accuracy",
     )
-    gain_figure = plots.seed_scatter(gains, paper_gains, "test accuracy, trained minus frozen")
+    gain_figure = plots.seed_scatter(gains, paper_gains, "test accuracy, trained minus frozen", lowest=-1)
     gain_figure.axes[0].axvline(0, color="#334155", lw=0.8)
     return {
         "last_epochs": min(_LAST_EPOCHS, study["settings"]["epochs"]),

@@ -64,7 +64,9 @@ def seed_curves(runs: Mapping[str, Record]) -> Figure:
     return figure
 
 
-def seed_scatter(values: Mapping[str, Sequence[float]], published: Mapping[str, float], title: str) -> Figure:
+def seed_scatter(
+    values: Mapping[str, Sequence[float]], published: Mapping[str, float], title: str, lowest: float = 0
+) -> Figure:
     """Plots a row for each name: a dot for each seed, their mean with its interval, and the paper's mean."""
     figure = Figure(figsize=(_WIDTH, 1.1 + 0.34 * len(values)), layout="constrained")
     axes = figure.subplots()
@@ -72,7 +74,7 @@ def seed_scatter(values: Mapping[str, Sequence[float]], published: Mapping[str, 
     for row, (name, each) in enumerate(values.items()):
         mean, half = mean_interval(each)
         (handles["one seed"],) = axes.plot(
-            each, [row] * len(each), "o", color="#94a3b8", ms=4.5, alpha=0.6, mew=0
+            each, [row + 0.2] * len(each), "o", color="#64748b", ms=4, alpha=0.6, mew=0
         )
         handles["mean and 95% interval"] = axes.errorbar(
             mean, row, xerr=np.nan_to_num(half), fmt="o", color=_colour(0), ms=6, capsize=3
@@ -83,6 +85,8 @@ def seed_scatter(values: Mapping[str, Sequence[float]], published: Mapping[str, 
             )
     axes.set_yticks(range(len(values)), list(values), parse_math=False)
     axes.set_ylim(len(values) - 0.5, -0.7)
+    # With few seeds an interval can reach far past what a score can be.
+    axes.set_xlim(*np.clip(axes.get_xlim(), lowest - 0.005, 1.005))
     axes.set_xlabel(title, fontsize=9)
     axes.xaxis.set_major_formatter(_percent)
     _style(axes, 9)
@@ -117,7 +121,7 @@ def feature_maps(images: np.ndarray, maps: np.ndarray) -> Figure:
     return figure
 
 
-def _percent(value: float, position: int) -> str:
+def _percent(value: float, position: float) -> str:
     return f"{round(100 * value, 6) + 0.0:g}%".replace("-", "\N{MINUS SIGN}")
 
 

@@ -22,7 +22,7 @@ def run_on_ray(
 
     connect = not ray.is_initialized()
     if connect:
-        ray.init(address, logging_level=logging.ERROR)
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     running: dict[Any, int] = {}
     try:
         shared = ray.put(data)

@@ -1,0 +1,113 @@
+"""The models and the protocol of Mattern et al., against the authors' weights and logs."""
+
+import csv
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tfq_qnn.data import Dataset, Split
+from tfq_qnn.files import read_json
+from tfq_qnn.papers import mattern
+from tfq_qnn.papers.mattern import paper_data, paper_model, reproduce, train_and_score
+from tfq_qnn.papers.mattern_draws import epoch_rows, first_angles
+
+
+@pytest.fixture(scope="module")
+def authors(real_data):
+    return np.load(real_data / "mattern_weights.npz")
+
+
+@pytest.fixture(scope="module")
+def images(real_data):
+    return paper_data(real_data / "mnist")
+
+
+@pytest.mark.parametrize("kernel_size", [2, 4])
+@pytest.mark.parametrize("encoder", ["threshold", "frqi", "neqr"])
+def test_the_authors_weights_give_their_logged_accuracies(authors, images, encoder, kernel_size):
+    test = images[0].test
+    for seed in range(10):
+        model = paper_model(encoder, kernel_size, True, seed)
+        for kind in ("trained", "fixed"):
+            run = f"{encoder}/{kernel_size}/{kind}/{seed}"
+            model.set_weights(
+                [authors[f"{run}/angles"][None], authors[f"{run}/kernel"], authors[f"{run}/bias"]]
+            )
+            accuracy = np.mean(np.argmax(model(test.images), axis=1) == test.labels)
+            assert accuracy == pytest.approx(authors[f"{run}/test"][0], abs=0.002), run
+
+
+# Only stable runs can be retraced. Where the loss stays high, rounding errors grow until the runs part.
+@pytest.mark.parametrize(("encoder", "kernel_size", "kind"), [("frqi", 2, "trained"), ("neqr", 4, "fixed")])
+def test_training_afresh_retraces_the_authors_run(authors, images, encoder, kernel_size, kind):
+    run = f"{encoder}/{kernel_size}/{kind}/0"
+    model = paper_model(encoder, kernel_size, kind == "trained", 0)
+    result = train_and_score(model, *images)
+    assert [result["test_accuracy"], result["test_loss"]] == pytest.approx(authors[f"{run}/test"], abs=0.002)
+    assert np.corrcoef(model.get_weights()[1].ravel(), authors[f"{run}/kernel"].ravel())[0, 1] > 0.98
+    assert set(result["history"]) == {"loss", "accuracy", "val_loss", "val_accuracy"}
+    assert {len(values) for values in result["history"].values()} == {50}
+
+
+def test_each_score_is_taken_on_the_right_images():
+    rng = np.random.default_rng(0)
+    train, validation, test, official = (
+        Split(rng.random((count, 14, 14, 1), dtype=np.float32), rng.integers(0, 10, count))
+        for count in (1000, 200, 300, 400)
+    )
+
+    class StopLearning(tf.keras.callbacks.Callback):
+        def on_epoch_end(self, epoch, logs):
+            self.model.optimizer.learning_rate.assign(0.0)
+
+    def score(split, rows=slice(None)):
+        logits, labels = model(split.images[rows]).numpy(), split.labels[rows]
+        loss = np.mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits))
+        return pytest.approx((loss, np.mean(logits.argmax(1) == labels)), rel=1e-4)
+
+    model = paper_model("frqi", 2, True, 0)
+    data = Dataset(train, validation, test, (), "", "")
+    result = train_and_score(model, data, official, epochs=3, callbacks=[StopLearning()])
+    history = result["history"]
+    for epoch in (1, 2):
+        assert (history["loss"][epoch], history["accuracy"][epoch]) == score(
+            train, epoch_rows(3, 1000, 200)[epoch]
+        )
+        assert (history["val_loss"][epoch], history["val_accuracy"][epoch]) == score(
+            validation, epoch_rows(3, 200, 100)[epoch]
+        )
+    assert (result["test_loss"], result["test_accuracy"]) == score(test)
+    assert result["official_test_accuracy"] == pytest.approx(score(official).expected[1])
+    assert result["parameters"] == 4 + 5080
+    assert not np.allclose(model.get_weights()[0], first_angles(4))
+
+
+def test_reproduce_writes_its_files_and_resumes(real_data, authors, tmp_path, monkeypatch):
+    monkeypatch.setattr(mattern, "VARIANTS", (("frqi", 2, False), ("frqi", 2, True)))
+    frozen, trained = reproduce(real_data / "mnist", tmp_path, seeds=1, epochs=2)
+    assert (frozen["model"], frozen["published"], frozen["difference"]) == ("FRQI 2x2 frozen", "80.6%", None)
+    assert trained["difference"] == pytest.approx(trained["test_accuracy"] - frozen["test_accuracy"])
+    assert trained["official_test_accuracy"] > 0.2
+
+    with (tmp_path / "results.csv").open() as ours, (real_data / "mattern_per_seed.csv").open() as theirs:
+        rows, logged = list(csv.reader(ours)), list(csv.reader(theirs))
+    assert rows[0][:6] == [*logged[0], "official_test_accuracy"]
+    assert rows[1][:5] == [*logged[1][:4], str(frozen["test_accuracy"])]
+
+    result = read_json(tmp_path / "study.json")["records"][0]["result"]
+    assert result["gates"] == authors["frqi/2/fixed/0/gates"].tolist()
+    assert np.shape(result["feature_maps"]) == (2, 13, 13, 3)
+    assert "FRQI 2x2 trained" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert reproduce(real_data / "mnist", tmp_path, seeds=1, epochs=2) == [frozen, trained]
+
+
+def test_other_settings_and_data_are_refused(tmp_path):
+    with pytest.raises(ValueError, match="encoder='angle'"):
+        paper_model("angle", 2, True, 0)
+    with pytest.raises(ValueError, match="kernel_size=3"):
+        paper_model("frqi", 3, True, 0)
+    with pytest.raises(ValueError, match="not the full MNIST"):
+        reproduce("digits", tmp_path)
+    with pytest.raises(ValueError, match="seeds=0"):
+        reproduce("digits", tmp_path, seeds=0)
