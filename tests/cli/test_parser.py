@@ -1,0 +1,82 @@
+import subprocess
+import sys
+from dataclasses import asdict, fields, replace
+
+import pytest
+
+from tfq_qnn.circuits import ENCODERS
+from tfq_qnn.cli import main
+from tfq_qnn.cli.parser import parse
+from tfq_qnn.files import read_json, write_json
+from tfq_qnn.training.presets import PRESETS
+from tfq_qnn.training.settings import ENCODER_NAMES, FAMILIES, flag, from_json
+
+COMMANDS = ["qcnn", "quanv", "compare qcnn", "reproduce", "report", "predict", "evaluate", "draw", "export"]
+
+
+def test_help_and_argument_errors_load_no_heavy_package():
+    script = f"""
+import sys
+from tfq_qnn.cli import main
+assert all(main([*command.split(), "--help"]) == 0 for command in ["", *{COMMANDS}])
+assert main(["qcnn", "--epochs", "0"]) == 2
+assert not {{"tensorflow", "cirq", "numpy"}} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_setting_has_a_flag(family, capsys):
+    main([family, "--help"])
+    text = capsys.readouterr().out
+    assert [each.name for each in fields(FAMILIES[family]) if flag(each.name) not in text] == ["paper"]
+
+
+def test_the_encoder_names_are_current():
+    assert set(ENCODER_NAMES) == set(ENCODERS)
+
+
+def test_flags_override_a_preset_and_nothing_else():
+    command = "qcnn --preset paper --white-angle none --cosine-decay --no-shared --image-size 4 --noise 0.01"
+    assert parse(command.split()).settings == replace(
+        PRESETS["qcnn"]["paper"],
+        white_angle=None,
+        cosine_decay=True,
+        shared=False,
+        image_size=(4, 4),
+        noise=0.01,
+    )
+
+
+@pytest.mark.parametrize("preset", [each for family in PRESETS.values() for each in family.values()])
+def test_settings_survive_json(preset, tmp_path):
+    write_json(tmp_path / "settings.json", asdict(preset))
+    assert from_json(preset.family, read_json(tmp_path / "settings.json")) == preset
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("", "required: COMMAND"),
+        ("qcnn --epochs many", "invalid int value: 'many'"),
+        ("qcnn --validation 1", "--validation must be below 1, got 1.0"),
+        ("qcnn --learning-rate nan", "must be finite"),
+        ("qcnn --encoder frqy", "unknown encoder 'frqy'; choose angle"),
+        ("qcnn --bits 4", "--bits needs --encoder neqr"),
+        ("qcnn --gradient parameter_shift", "needs --backend tfq"),
+        ("qcnn --frozen --no-train-readout", "nothing to train"),
+        ("qcnn --preset paper --keep-best", "validates on its test set"),
+        ("qcnn --preset paper --classes 0 1", "3 and 6"),
+        ("quanv --kernel-size 1 2 3", "one or two numbers"),
+        ("quanv --preset paper --filters 2", "fixes --filters"),
+        ("compare quanv --preset paper", "reproduce mattern"),
+        ("compare qcnn --controls none", "invalid choice"),
+        ("reproduce mattern --jobs 0", "positive integer"),
+        ("evaluate model.keras --noise 2", "at most 1"),
+        ("evaluate model.keras --device aer --noise 0.1", "its own noise"),
+    ],
+)
+def test_bad_arguments_give_one_line(command, message, capsys):
+    assert main(command.split()) == 2
+    [line] = capsys.readouterr().err.splitlines()
+    assert line.startswith("tfq-qnn: error: ") and message in line

@@ -1,0 +1,42 @@
+"""The `tfq-qnn` command. A command's module, and with it TensorFlow, loads only once its arguments parse."""
+
+import pkgutil
+import sys
+import warnings
+from collections.abc import Sequence
+
+from tfq_qnn.cli.parser import parse
+from tfq_qnn.cli.startup import start
+
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one command, and returns its exit status.
+
+    Args:
+        argv: The arguments after the program's name; those of this process by default.
+    """
+    try:
+        arguments = parse(argv)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *where, **how: _say("warning", message)
+            start(arguments)
+            pkgutil.resolve_name(f"{__name__}.{arguments.handler}")(arguments)
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        _say("error", error)
+        return 1
+    except KeyboardInterrupt:
+        advice = "; the same command resumes" if getattr(arguments, "resumes", False) else ""
+        print(f"\ntfq-qnn: interrupted{advice}", file=sys.stderr)
+        return _INTERRUPTED
+    return 0
+
+
+def _say(kind: str, problem: object) -> None:
+    if isinstance(problem, OSError) and problem.filename:
+        problem = f"{problem.filename}: {problem.strerror}"
+    print(f"tfq-qnn: {kind}: {' '.join(str(problem).split()) or type(problem).__name__}", file=sys.stderr)

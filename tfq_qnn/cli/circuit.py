@@ -1,0 +1,75 @@
+"""The `draw` and `export` commands."""
+
+import sys
+from argparse import Namespace
+from contextlib import redirect_stdout
+from typing import Any
+
+import numpy as np
+
+from tfq_qnn.circuits import resources, to_cirq_json, to_qasm
+from tfq_qnn.cli.output import check_out_file, print_table
+from tfq_qnn.files import write_text
+from tfq_qnn.layers import QuantumLayer, Quanv2D
+from tfq_qnn.training.saved import SavedModel
+
+
+def draw(arguments: Namespace) -> None:
+    """Draws one circuit with its trained angles, and counts its gates."""
+    layer, sample, options = _choose(arguments)
+    circuit = layer.to_cirq(sample, noisy=False, **options)
+    counts = {"as written": resources(circuit)}
+    if arguments.device:
+        counts[f"transpiled for {arguments.device}"] = resources(circuit, arguments.device)
+    form = arguments.format or ("svg" if _suffix(arguments) == ".svg" else "text")
+    _write(arguments, layer.draw(sample, by=arguments.by, format=form, **options))
+    rows = [
+        {
+            "circuit": name,
+            "qubits": n.qubits,
+            "depth": n.depth,
+            "gates": n.gates,
+            "two-qubit gates": n.two_qubit_gates,
+        }
+        for name, n in counts.items()
+    ]
+    # The counts must not end up inside an SVG that is piped to a file.
+    with redirect_stdout(sys.stderr if form == "svg" and arguments.out is None else sys.stdout):
+        print_table(rows)
+
+
+def export(arguments: Namespace) -> None:
+    """Writes one circuit with its encoder, trained weights and measurement."""
+    layer, sample, options = _choose(arguments)
+    circuit = layer.to_cirq(sample, **options)
+    form = arguments.format or ("cirq" if _suffix(arguments) == ".json" else "qasm3")
+    if form == "cirq":
+        _write(arguments, to_cirq_json(circuit, layer.observables))
+    else:
+        _write(arguments, to_qasm(circuit, layer.observables, version=int(form[-1])))
+
+
+def _choose(arguments: Namespace) -> tuple[QuantumLayer, np.ndarray, dict[str, Any]]:
+    """Returns the chosen layer, its circuit's input, and the options that pick the circuit."""
+    check_out_file(arguments)
+    saved = SavedModel.load(arguments.model)
+    layer = saved.quantum_layer(arguments.layer)
+    options = {"filter": arguments.filter} if isinstance(layer, Quanv2D) else {}
+    if not options and (arguments.filter or arguments.channel or arguments.patch):
+        raise ValueError(f"--filter, --channel and --patch need a quanvolution, not a {type(layer).__name__}")
+    sample, origin = saved.circuit_input(layer, arguments.image, arguments.patch, arguments.channel)
+    print(f"The circuit encodes {origin}", file=sys.stderr)
+    return layer, sample, options
+
+
+def _suffix(arguments: Namespace) -> str:
+    return arguments.out.suffix.lower() if arguments.out else ""
+
+
+def _write(arguments: Namespace, text: str) -> None:
+    text = text.rstrip("\n") + "\n"
+    if arguments.out is None:
+        sys.stdout.write(text)
+    else:
+        write_text(arguments.out, text)
+        print(f"Wrote {arguments.out}")

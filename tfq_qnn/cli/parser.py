@@ -1,0 +1,195 @@
+"""The commands and their arguments. Nothing here may import TensorFlow, Cirq or NumPy."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NoReturn
+
+from tfq_qnn import __version__
+from tfq_qnn.cli.flags import add_flags, given
+from tfq_qnn.training.presets import PRESETS
+from tfq_qnn.training.settings import CONTROLS, FAMILIES, Settings, Simulation, flag
+
+_FAMILY_TITLES = {"qcnn": "a quantum convolutional network (QCNN)", "quanv": "a quanvolutional network"}
+# What the protocol of Mattern et al. leaves open.
+_QUANV_PAPER_FLAGS = ("data", "encoder", "kernel_size", "frozen", "epochs", "seed")
+
+
+class _Parser(ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"tfq-qnn: error: {message} (see {self.prog} --help)\n")
+
+
+def parse(argv: Sequence[str] | None) -> Namespace:
+    """Returns the checked arguments, with the command's function as `handler` and any `settings`."""
+    parser = _Parser(prog="tfq-qnn", description="Train, compare and export quantum image classifiers.")
+    parser.add_argument("--version", action="version", version=f"tfq-qnn {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    _add_training(commands)
+    _add_studies(commands)
+    _add_model_commands(commands)
+    arguments = parser.parse_args(argv)
+    try:
+        if "family" in arguments:
+            arguments.settings = _settings(arguments)
+        elif arguments.command == "evaluate":
+            _check_evaluation(arguments)
+    except ValueError as error:
+        arguments.parser.error(str(error))
+    return arguments
+
+
+def _settings(arguments: Namespace) -> Settings:
+    kind = FAMILIES[arguments.family]
+    changes = given(arguments, kind)
+    if (arguments.family, arguments.preset) == ("quanv", "paper"):
+        if arguments.command == "compare":
+            raise ValueError("the paper's own comparison is `tfq-qnn reproduce mattern`; drop --preset paper")
+        if fixed := [name for name in changes if name not in _QUANV_PAPER_FLAGS]:
+            free = ", ".join(map(flag, _QUANV_PAPER_FLAGS))
+            raise ValueError(f"--preset paper fixes {flag(fixed[0])}; it leaves only {free} to choose")
+    return replace(PRESETS[arguments.family][arguments.preset] if arguments.preset else kind(), **changes)
+
+
+def _check_evaluation(arguments: Namespace) -> None:
+    changes = given(arguments, Simulation)
+    Simulation(**changes)
+    if arguments.device and set(changes) - {"shots"}:
+        raise ValueError("a device has its own noise; with --device, only --shots applies")
+
+
+def _command(commands: Any, name: str, summary: str, handler: str, **defaults: Any) -> ArgumentParser:
+    parser = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+    parser.set_defaults(handler=handler, parser=parser, **defaults)
+    return parser
+
+
+def _add_training(commands: Any) -> None:
+    for family, title in _FAMILY_TITLES.items():
+        parser = _command(commands, family, f"train {title} and a classical baseline", "train:run")
+        _add_settings(parser, family)
+
+
+def _add_settings(parser: ArgumentParser, family: str, skip: Sequence[str] = ()) -> None:
+    parser.set_defaults(family=family)
+    parser.add_argument(
+        "--preset", choices=PRESETS[family], help="named settings, which other flags override"
+    )
+    _add_folder(parser)
+    add_flags(parser, FAMILIES[family], skip)
+
+
+def _add_studies(commands: Any) -> None:
+    summary = "train a model and its controls over several seeds"
+    families = _command(commands, "compare", summary, "studies:compare").add_subparsers(
+        required=True, dest="family"
+    )
+    for family, title in _FAMILY_TITLES.items():
+        parser = _command(families, family, f"compare {title} with its controls", "studies:compare")
+        parser.add_argument(
+            "--controls", nargs="*", choices=CONTROLS, default=None, help="the controls to train (all)"
+        )
+        parser.add_argument(
+            "--seeds", type=_positive, default=3, metavar="N", help="seeds for each model (3)"
+        )
+        _add_workers(parser)
+        _add_settings(parser, family, skip=["baseline"])
+
+    parser = _command(commands, "reproduce", "rerun the experiments of a paper", "studies:reproduce")
+    parser.add_argument("paper", choices=("mattern", "upadhyay"))
+    parser.add_argument(
+        "--data", default="mnist", metavar="SOURCE", help="mnist, or a copy of the full MNIST"
+    )
+    parser.add_argument(
+        "--seeds", type=_positive, metavar="N", help="seeds for each model (mattern 10, upadhyay 5)"
+    )
+    parser.add_argument(
+        "--epochs", type=_positive, metavar="N", help="epochs of each run (mattern 50, upadhyay 5)"
+    )
+    _add_workers(parser)
+    _add_folder(parser)
+
+    parser = _command(commands, "report", "write the HTML report of a finished study", "studies:report")
+    parser.add_argument("folder", type=Path, help="the output folder of reproduce or compare")
+
+
+def _add_model_commands(commands: Any) -> None:
+    parser = _model_command(commands, "predict", "classify image files", "inference:predict")
+    parser.add_argument("images", nargs="+", type=Path, metavar="IMAGE")
+    _add_file(parser, "also write every class's probability to this CSV file")
+
+    summary = "score a model's test set, under noise or on a device"
+    parser = _model_command(commands, "evaluate", summary, "inference:evaluate")
+    parser.add_argument("--data", metavar="SOURCE", help="the data to test on (those of the training run)")
+    parser.add_argument("--limit", type=_positive, metavar="N", help="use at most this many test images")
+    parser.add_argument("--device", help="run through Qiskit's Estimator: aer, or a fake device's name")
+    _add_file(parser, "also write the result to this JSON file")
+    add_flags(parser, Simulation)
+
+    parser = _model_command(commands, "draw", "draw a model's circuit and count its gates", "circuit:draw")
+    parser.add_argument("--by", choices=("block", "gate"), default="block", help="what a box shows (block)")
+    parser.add_argument("--format", choices=("text", "svg"), help="svg if --out ends in .svg, otherwise text")
+    parser.add_argument("--device", help="also count after transpiling to this fake device")
+    _add_circuit_choice(parser)
+
+    parser = _model_command(commands, "export", "write a model's circuit for other tools", "circuit:export")
+    parser.add_argument(
+        "--format", choices=("qasm2", "qasm3", "cirq"), help="cirq if --out ends in .json, otherwise qasm3"
+    )
+    _add_circuit_choice(parser)
+
+
+def _model_command(commands: Any, name: str, summary: str, handler: str) -> ArgumentParser:
+    parser = _command(commands, name, summary, handler)
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a .keras file, or a training run's folder")
+    parser.add_argument(
+        "--import",
+        dest="imports",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="the module that registers an encoder of your own",
+    )
+    return parser
+
+
+def _add_circuit_choice(parser: ArgumentParser) -> None:
+    _add_file(parser, "the file to write (standard output)")
+    group = parser.add_argument_group("which circuit, with all numbers counted from 0")
+    group.add_argument("--image", type=Path, help="the image to encode (a ramp from 0 to 1 in reading order)")
+    group.add_argument("--layer", type=int, default=0, metavar="N", help="which quantum layer (0)")
+    group.add_argument("--filter", type=int, default=0, metavar="N", help="quanvolution: which filter (0)")
+    group.add_argument("--channel", type=int, default=0, metavar="N", help="quanvolution: which colour (0)")
+    group.add_argument(
+        "--patch",
+        type=int,
+        nargs=2,
+        metavar=("ROW", "COLUMN"),
+        help="quanvolution: which patch (the central one)",
+    )
+
+
+def _add_workers(parser: ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=_positive, metavar="N", help="runs at once (one for each core)")
+    parser.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
+
+
+def _add_folder(parser: ArgumentParser) -> None:
+    parser.set_defaults(resumes=True)
+    parser.add_argument("--out", type=Path, metavar="DIR", help="the output folder (a new one under runs/)")
+    parser.add_argument("--overwrite", action="store_true", help="replace the results in --out")
+
+
+def _add_file(parser: ArgumentParser, help: str) -> None:
+    parser.add_argument("--out", type=Path, metavar="FILE", help=help)
+    parser.add_argument("--overwrite", action="store_true", help="replace --out if it exists")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"must be a positive integer, got {text!r}")
+    return int(text)

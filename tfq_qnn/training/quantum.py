@@ -1,0 +1,117 @@
+"""Turns settings into quantum layers."""
+
+import pkgutil
+from collections.abc import Callable
+from typing import Any
+
+import cirq
+
+from tfq_qnn import circuits
+from tfq_qnn.layers import QCNN, Quanv2D
+from tfq_qnn.training.settings import QCNNSettings, QuanvSettings, Settings, Simulation, circuit_text
+
+
+def make_qcnn(settings: QCNNSettings, readouts: int) -> QCNN:
+    """Returns the QCNN layer, which takes radians if `white_angle` is set and values in [0, 1] if not."""
+    return QCNN(
+        qubits=settings.qubits,
+        layout=settings.layout,
+        cluster=settings.cluster,
+        readouts=readouts,
+        conv=_from_file(settings.conv, _as_block),
+        pool=_from_file(settings.pool, _as_block),
+        shared=settings.shared,
+        depth=settings.depth,
+        grid=settings.grid,
+        initializer=settings.initializer,
+        value_range=None if settings.white_angle else (0, 1),
+        seed=settings.seed,
+        **_common_options(settings),
+    )
+
+
+def make_quanv(settings: QuanvSettings, index: int) -> Quanv2D:
+    """Returns quanvolution number `index` of the stack, counted from 0."""
+    qubits = make_encoder(settings).num_qubits(settings.kernel_size)
+    if settings.ansatz_layers is not None:
+        ansatz = circuits.layered_ansatz(qubits, settings.ansatz_layers)
+    else:
+        ansatz = _from_file(settings.ansatz, lambda circuit: circuits.as_ansatz(circuit, qubits))
+    if isinstance(ansatz, str):
+        raise ValueError(f"--ansatz takes a Cirq .json file, got {ansatz!r}")
+    return Quanv2D(
+        filters=settings.filters[index],
+        kernel_size=settings.kernel_size,
+        strides=settings.strides,
+        padding=settings.padding,
+        rotations=settings.rotations,
+        ansatz=ansatz,
+        value_range=(-1, 1) if index else (0, 1),
+        # Far apart, so that one seed's second layer is not the next seed's first.
+        seed=settings.seed + 1_000_003 * index,
+        **_common_options(settings),
+    )
+
+
+def make_encoder(settings: Settings) -> circuits.Encoder:
+    """Returns the named encoder with its options, or an instance of the user's own class."""
+    if settings.encoder in circuits.ENCODERS:
+        options = {
+            "threshold": settings.threshold,
+            "angle": settings.frqi_angle,
+            "ancillas": settings.ancillas,
+            "bits": settings.bits,
+        }
+        given = {name: value for name, value in options.items() if value is not None}
+        return circuits.ENCODERS[settings.encoder](**given)
+    try:
+        found = pkgutil.resolve_name(settings.encoder)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(
+            f"cannot import the encoder {settings.encoder} ({error}); check PYTHONPATH"
+        ) from None
+    if not (isinstance(found, type) and issubclass(found, circuits.Encoder)):
+        raise ValueError(f"{settings.encoder} is not a subclass of tfq_qnn.circuits.Encoder")
+    return found()
+
+
+def make_noise(settings: Simulation) -> circuits.Noise | None:
+    """Returns the noise model, or None if all its probabilities are zero."""
+    channel = getattr(cirq, settings.noise_channel)
+    two_qubit = settings.noise if settings.two_qubit_noise is None else settings.two_qubit_noise
+    channels = [channel(probability) if probability else None for probability in (settings.noise, two_qubit)]
+    return circuits.as_noise(circuits.Noise(channels[0], channels[1], settings.readout_noise or 0))
+
+
+def _common_options(settings: Settings) -> dict[str, Any]:
+    return {
+        "encoder": make_encoder(settings),
+        "uploads": settings.uploads,
+        "entangle": settings.entangle,
+        "backend": settings.backend,
+        "gradient": settings.gradient,
+        "noise": make_noise(settings),
+        "shots": settings.shots,
+        "trainable": not settings.frozen,
+    }
+
+
+def _as_block(circuit: cirq.AbstractCircuit) -> circuits.Block:
+    if len(circuit.all_qubits()) > 2:
+        raise ValueError(f"a block acts on two qubits, got {len(circuit.all_qubits())}")
+    placed = circuits.as_ansatz(circuit, 2)
+    return circuits.Block("own", placed.circuit, placed.symbols)
+
+
+def _from_file(value: str | None, convert: Callable[[cirq.AbstractCircuit], Any]) -> Any:
+    """Converts the circuit in a Cirq JSON file. Any other value is returned as it is."""
+    text = circuit_text(value)
+    if text is None:
+        return value
+    try:
+        circuit = circuits.from_json(text)
+        if not isinstance(circuit, cirq.AbstractCircuit):
+            raise ValueError(f"holds a {type(circuit).__name__}, not a circuit")
+        return convert(circuit)
+    except ValueError as error:
+        raise ValueError(f"{value}: {error}") from None
