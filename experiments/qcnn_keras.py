@@ -28,9 +28,9 @@ model = tf.keras.Sequential(
         tf.keras.Input(data.train.images.shape[1:]),
         Resize(args.side),
         QCNN(qubits=args.side**2, seed=0),
-        Readout(data.class_names, trainable=False),
+        Readout(data.class_names, scale=32, trainable=False),
     ]
 )
-model.compile(tf.keras.optimizers.Adam(0.02), "sparse_categorical_crossentropy", metrics=["accuracy"])
+model.compile(tf.keras.optimizers.Adam(0.03), "sparse_categorical_crossentropy", metrics=["accuracy"])
 model.fit(*train, batch_size=50, epochs=args.epochs, validation_data=validation, verbose=2)
 print(f"Test accuracy: {model.evaluate(*test, batch_size=50, verbose=0)[1]:.2%}")

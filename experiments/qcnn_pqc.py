@@ -32,9 +32,9 @@ pqc = qcnn.to_pqc()
 # PQC takes each image as a serialised circuit: the cluster state, then one rotation a pixel.
 train_circuits, test_circuits = qcnn.encode(x_train), qcnn.encode(x_test)
 model = tf.keras.Sequential(
-    [tf.keras.Input((), dtype=tf.string), pqc, Readout(data.class_names, trainable=False)]
+    [tf.keras.Input((), dtype=tf.string), pqc, Readout(data.class_names, scale=32, trainable=False)]
 )
-model.compile(tf.keras.optimizers.Adam(0.02), "sparse_categorical_crossentropy", metrics=["accuracy"])
+model.compile(tf.keras.optimizers.Adam(0.03), "sparse_categorical_crossentropy", metrics=["accuracy"])
 model.fit(train_circuits, y_train, batch_size=50, epochs=args.epochs, verbose=2)
 print(f"Test accuracy: {model.evaluate(test_circuits, y_test, verbose=0)[1]:.2%}")
 

@@ -20,12 +20,12 @@ def metrics(folder):
 
 def test_the_demo_learns_threes_and_sixes(run, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    run("qcnn --epochs 3")
+    run("qcnn")
     found, printed = metrics(tmp_path / "runs" / "qcnn-1"), capsys.readouterr().out
     qcnn, dense = found["models"]["qcnn"], found["models"]["dense"]
     assert (qcnn["parameters"], qcnn["classical_parameters"], dense["parameters"]) == (84, 0, 91)
     assert (found["class_names"], found["test_images"]) == (["3", "6"], 200)
-    assert qcnn["test_accuracy"] > 0.85 and dense["test_accuracy"] > 0.85
+    assert qcnn["test_accuracy"] > 0.9 and dense["test_accuracy"] > 0.9
     assert "720 training, 80 validation" in printed and f"{qcnn['test_accuracy']:.2%}" in printed
 
 

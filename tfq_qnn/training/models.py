@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -14,7 +14,7 @@ from tfq_qnn.layers.classical import PCA, Binarise, Greyscale, Readout, Resize
 from tfq_qnn.training.quantum import make_encoder, make_qcnn, make_quanv
 from tfq_qnn.training.settings import QCNNSettings, QuanvSettings, Settings
 
-Layer = tf.keras.layers.Layer
+Layer: TypeAlias = tf.keras.layers.Layer
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ class SavedModel:
 
     def estimate(self, images: np.ndarray, device: str, shots: int | None = None) -> np.ndarray:
         """Returns the class probabilities with every circuit run through Qiskit's Estimator on `device`."""
-        options = {"device": device, "precision": shots and shots**-0.5}
+        options: dict[str, Any] = {"device": device, "precision": shots and shots**-0.5}
         return self._predict_with(
             images, lambda layer: partial(layer.replace(noise=None, shots=None).estimate, **options)
         )

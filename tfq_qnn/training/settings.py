@@ -104,9 +104,9 @@ class Settings(Simulation):
         "simulation", "adjoint", "how TensorFlow Quantum differentiates"
     )
 
-    epochs: int = _option("training", 10, "passes over the training images", low=1)
-    batch_size: int = _option("training", 50, "images in each step", low=1)
-    learning_rate: float = _option("training", 0.02, "Adam's first learning rate", above=0)
+    epochs: int = _option("training", 6, "passes over the training images", low=1)
+    batch_size: int = _option("training", 25, "images in each step", low=1)
+    learning_rate: float = _option("training", 0.05, "Adam's first learning rate", above=0)
     cosine_decay: bool = _option("training", True, "lower the learning rate to zero along a cosine")
     keep_best: bool = _option("training", True, "keep the epoch with the best validation accuracy")
     loss: Literal["cross_entropy", "mse"] = _option(
@@ -134,6 +134,11 @@ class Settings(Simulation):
         values = {each.name: getattr(self, each.name) for each in fields(self) if "circuit" in each.metadata}
         texts: dict[str, Any] = {name: circuit_text(value) or value for name, value in values.items()}
         return replace(self, **texts)
+
+
+def _with_default(name: str, default: Any) -> Any:
+    """Gives a shared setting another default in one family."""
+    return field(default=default, metadata=Settings.__dataclass_fields__[name].metadata)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,7 +177,7 @@ class QCNNSettings(Settings):
     initializer: Literal["auto", "uniform", "averaging", "identity"] = _option(
         "circuit", "auto", "the circuit's first weights"
     )
-    logit_scale: float = _option("training", 8.0, "the first factor from readout to logit", above=0)
+    logit_scale: float = _option("training", 32.0, "the first factor from readout to logit", above=0)
     train_readout: bool | None = _option(
         "training",
         None,
@@ -201,8 +206,10 @@ class QuanvSettings(Settings):
 
     family = "quanv"
 
-    colour: bool = _option("data", True, "keep the colours of colour images")
-    encoder: str = _option("encoder", "frqi", _ENCODER_HELP, metavar="NAME")
+    colour: bool = _with_default("colour", True)
+    encoder: str = _with_default("encoder", "frqi")
+    batch_size: int = _with_default("batch_size", 50)
+    learning_rate: float = _with_default("learning_rate", 0.01)
 
     filters: tuple[int, ...] = _option(
         "circuit", (4,), "filters in each quanvolution, one number a layer", low=1
