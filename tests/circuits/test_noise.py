@@ -20,7 +20,7 @@ def test_channels_follow_gates_by_their_width():
     assert noise.after(cirq.H(A)) == [FLIP(A), DAMP(A)]
     assert noise.after(controlled(cirq.X, A, [B, C])) == [PAIR(B, A), PAIR(C, A), DAMP(B), DAMP(C), DAMP(A)]
     assert noise.after(DAMP(A)) == noise.after(cirq.measure(A)) == []
-    assert noise.readout_operations([A, C]) == [FLIP(A), FLIP(C)]
+    assert noise.readout_operations([cirq.Z(A), cirq.Z(C)]) == [FLIP(A), FLIP(C)]
     assert Noise.from_config(json.loads(json.dumps(noise.to_config()))) == noise
 
 
@@ -28,7 +28,7 @@ def test_shorthands():
     assert as_noise(None) is as_noise(0) is as_noise(Noise()) is None
     assert as_noise(DAMP) == Noise(DAMP, DAMP)
     assert as_noise(PAIR) == Noise(two_qubit=PAIR)
-    assert as_noise(DAMP).readout_operations([A]) == []
+    assert as_noise(DAMP).readout_operations([cirq.Z(A)]) == []
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The Cirq circuits that define every model. Nothing here needs TensorFlow."""
 
+from ._checks import check_choice, check_count
 from .ansatz import Ansatz, as_ansatz, layered_ansatz, random_ansatz
 from .blocks import CONV_BLOCKS, POOL_BLOCKS, Block, as_block, conv_block, pool_block
 from .conversion import elementary, observables_to_qiskit, to_qiskit
@@ -7,10 +8,11 @@ from .devices import Resources, estimate, get_device, resources
 from .drawing import draw
 from .encoders import ENCODERS, FRQI, NEQR, Amplitude, Angle, DenseAngle, Encoder, Threshold, as_encoder
 from .export import to_cirq_json, to_qasm
-from .gates import cluster_state, controlled, line, without_entanglement
+from .gates import cluster_state, controlled, is_gate, line, without_entanglement
 from .layout import LAYOUTS, Layout, Part, Slot, qcnn_circuit, qcnn_layout
 from .noise import Noise, as_noise
 from .serialization import from_json, to_json
+from .tfq_gates import tfq_operations
 
 __all__ = [
     "CONV_BLOCKS",
@@ -35,6 +37,8 @@ __all__ = [
     "as_block",
     "as_encoder",
     "as_noise",
+    "check_choice",
+    "check_count",
     "cluster_state",
     "controlled",
     "conv_block",
@@ -43,6 +47,7 @@ __all__ = [
     "estimate",
     "from_json",
     "get_device",
+    "is_gate",
     "layered_ansatz",
     "line",
     "observables_to_qiskit",
@@ -51,6 +56,7 @@ __all__ = [
     "qcnn_layout",
     "random_ansatz",
     "resources",
+    "tfq_operations",
     "to_cirq_json",
     "to_json",
     "to_qasm",

@@ -1,5 +1,6 @@
 """Gate noise and readout error."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -52,9 +53,23 @@ class Noise:
         """Returns the operations, each followed by its channels. Readout error is not included."""
         return [each for gate in cirq.flatten_to_ops(operations) for each in (gate, *self.after(gate))]
 
-    def readout_operations(self, qubits: Iterable[cirq.Qid]) -> list[cirq.Operation]:
-        """Returns the bit flips that stand for readout error when `qubits` are measured in the Z basis."""
-        return cirq.bit_flip(self.readout).on_each(qubits) if self.readout else []
+    def readout_operations(
+        self, observables: Iterable[cirq.PauliString | cirq.PauliSum]
+    ) -> list[cirq.Operation]:
+        """Returns the channels that stand for readout error when `observables` are measured."""
+        bases = defaultdict(set)
+        for observable in observables if self.readout else ():
+            for qubit, pauli in (item for term in cirq.PauliSum.wrap(observable) for item in term.items()):
+                bases[qubit].add(pauli)
+        channels = []
+        for qubit, paulis in sorted(bases.items()):
+            if cirq.X not in paulis:
+                channels.append(cirq.bit_flip(self.readout).on(qubit))
+            elif cirq.Z not in paulis:
+                channels.append(cirq.phase_flip(self.readout).on(qubit))
+            else:  # This flips the outcome in every basis equally often.
+                channels.append(cirq.depolarize(1.5 * self.readout).on(qubit))
+        return channels
 
     def to_config(self) -> dict[str, Any]:
         """Returns JSON-ready data, with the channels as Cirq JSON."""

@@ -1,7 +1,22 @@
 """Compiles Cirq circuits and Pauli observables into TensorFlow ops under XLA. It knows no model by name."""
 
-from .core import Engine, attach_gradient
-from .planning import Plan, TooCostlyError
+from .angles import Angles
+from .core import Engine, attach_gradient, expectations_of
+from .matrices import unitary_function
+from .planning import Plan, TooCostlyError, memory_limit
 from .problem import Slots, SparseState
+from .sampling import basis_groups
 
-__all__ = ["Engine", "Plan", "Slots", "SparseState", "TooCostlyError", "attach_gradient"]
+__all__ = [
+    "Angles",
+    "Engine",
+    "Plan",
+    "Slots",
+    "SparseState",
+    "TooCostlyError",
+    "attach_gradient",
+    "basis_groups",
+    "expectations_of",
+    "memory_limit",
+    "unitary_function",
+]

@@ -45,7 +45,7 @@ class Planned:
         self._starts = [
             min((start.annealed(moves, seed=moves + i) for i in range(tries)), key=lambda path: path.cost)
             for start in self._starts
-            if start.cost < _MAX_SETBACK * self.path.cost
+            if start.cost <= _MAX_SETBACK * self.path.cost
         ]
         self.path = min(self._starts, key=lambda path: path.cost)
 

@@ -59,7 +59,9 @@ class Engine:
         if qudits := [qubit for qubit in qubits if qubit.dimension != 2]:
             raise ValueError(f"Only qubits can be simulated; got {qudits[0]!r}.")
         index = {qubit: number for number, qubit in enumerate(qubits)}
-        heads = [Head(lower(ops, index), _expectations(observables, index)) for ops, observables in circuits]
+        heads = [
+            Head(lower(ops, index), expectations_of(observables, index)) for ops, observables in circuits
+        ]
         self._problem = Problem(heads, len(qubits), inputs, weights, state)
         angles = {gate.angle for head in heads for gate in head.gates if gate.angle is not None}
         if unknown := {s for angle in angles for s in angle.free_symbols}.difference(inputs, weights):
@@ -135,7 +137,7 @@ def attach_gradient(
     return attached(value, *sources)
 
 
-def _expectations(observables: Sequence[cirq.PauliSumLike], index: dict[cirq.Qid, int]) -> Expectations:
+def expectations_of(observables: Sequence[cirq.PauliSumLike], index: dict[cirq.Qid, int]) -> Expectations:
     rows: dict[PauliString, np.ndarray] = {}
     for column, observable in enumerate(observables):
         for term in cirq.PauliSum.wrap(observable):

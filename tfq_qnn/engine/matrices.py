@@ -1,10 +1,11 @@
 """Builds the matrices of all blocks in a few vectorised ops: the size of the graph sets the compile time."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
+import cirq
 import numpy as np
 import sympy
 import tensorflow as tf
@@ -12,7 +13,7 @@ import tensorflow as tf
 from .angles import Angles
 from .forms import Form, Series, embed, series
 from .fusion import Block
-from .gates import Action
+from .gates import Action, lower
 from .indexing import take_along
 from .network import Level, Slot
 from .problem import Problem
@@ -35,6 +36,20 @@ def block_matrix(block: Block, form: Form, angles: Iterable[float]) -> np.ndarra
     """A block's matrix in NumPy, given the angle of each rotation."""
     factors = _factors(_structure(block), len(block.qubits), form)
     return reduce(np.matmul, [factor.at(angle) for factor, angle in zip(factors, angles, strict=False)][::-1])
+
+
+def unitary_function(
+    operations: Iterable[cirq.Operation], qubits: Sequence[cirq.Qid], symbols: Sequence[sympy.Symbol]
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Returns a quick NumPy map from the symbols' values to a small circuit's unitary, up to a phase."""
+    block = Block(tuple(range(len(qubits))), lower(operations, {qubit: i for i, qubit in enumerate(qubits)}))
+    angles = [gate.angle for gate in block.gates if gate.angle is not None]
+
+    def unitary(values: np.ndarray) -> np.ndarray:
+        known = dict(zip(symbols, values.tolist(), strict=True))
+        return block_matrix(block, Form.UNITARY, [float(angle.xreplace(known)) for angle in angles] or [0])
+
+    return unitary
 
 
 class BlockMatrices:

@@ -27,7 +27,7 @@ class Measurements:
         self._bins: list[tuple[int, Sequence[int], np.ndarray]] = []
         for number, (gates, readout) in enumerate(problem.heads):
             assert isinstance(readout, Expectations)
-            for bases, terms in _basis_groups(readout):
+            for bases, terms in basis_groups(readout):
                 turns = [Gate(fixed(TO_Z_BASIS[{X: 1, Y: 2}[p]]), (q,)) for q, p in bases.items() if p != Z]
                 strings = [[qubit for qubit, _ in readout.strings[term]] or [min(bases)] for term in terms]
                 for qubits in _independent_bins(gates, strings, is_entangled=problem.state is not None):
@@ -68,7 +68,8 @@ def _counts(probabilities: tf.Tensor, shots: int, seed: tf.Tensor) -> tf.Tensor:
     return counts
 
 
-def _basis_groups(readout: Expectations) -> list[tuple[dict[int, int], list[int]]]:
+def basis_groups(readout: Expectations) -> list[tuple[dict[int, int], list[int]]]:
+    """Groups the strings that one basis can measure: each qubit's Pauli, and the strings' numbers."""
     groups: list[tuple[dict[int, int], list[int]]] = []
     for term, string in enumerate(readout.strings):
         for bases, terms in groups:

@@ -1,0 +1,113 @@
+"""Rewrites any circuit in the gates and angles that TensorFlow Quantum can serialise."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
+
+import cirq
+import numpy as np
+import sympy
+
+_POWERS = (
+    *(cirq.XPowGate, cirq.YPowGate, cirq.ZPowGate, cirq.HPowGate, cirq.XXPowGate, cirq.YYPowGate),
+    *(cirq.ZZPowGate, cirq.CZPowGate, cirq.CXPowGate, cirq.SwapPowGate, cirq.ISwapPowGate),
+)
+_CHANNELS = (
+    *(cirq.DepolarizingChannel, cirq.AsymmetricDepolarizingChannel, cirq.AmplitudeDampingChannel),
+    *(cirq.GeneralizedAmplitudeDampingChannel, cirq.PhaseDampingChannel, cirq.PhaseFlipChannel),
+    *(cirq.BitFlipChannel, cirq.ResetChannel),
+)
+_Controls = tuple[tuple[cirq.Qid, int], ...]
+
+
+def tfq_operations(
+    operations: Iterable[cirq.Operation],
+    symbol_for: Callable[[sympy.Expr], sympy.Symbol],
+    shiftable: bool = False,
+) -> list[cirq.Operation]:
+    """Returns equivalent operations, up to a global phase, whose exponents are a number times a symbol.
+
+    Args:
+        operations: Gates and one-qubit channels.
+        symbol_for: Names the non-constant factor of each term of an exponent.
+        shiftable: Leaves no symbol under a control, where TFQ's parameter shift is silently wrong.
+    """
+
+    def rewrite(operation: cirq.Operation, controls: _Controls) -> Iterator[cirq.Operation]:
+        gate, qubits = operation.gate, operation.qubits
+        if isinstance(gate, cirq.ControlledGate):
+            count = gate.num_controls()
+            for values in gate.control_values.expand():
+                yield from rewrite(
+                    gate.sub_gate.on(*qubits[count:]), (*controls, *zip(qubits, values, strict=False))
+                )
+        elif isinstance(gate, cirq.CCXPowGate | cirq.CCZPowGate) and not gate.global_shift:
+            pauli = cirq.X if isinstance(gate, cirq.CCXPowGate) else cirq.Z
+            yield from rewrite(pauli(qubits[2]) ** gate.exponent, (*controls, (qubits[0], 1), (qubits[1], 1)))
+        elif isinstance(gate, _POWERS):
+            for term in sympy.Add.make_args(sympy.sympify(gate.exponent, strict=True)):
+                scale, rest = (
+                    term.as_independent(*term.free_symbols, as_Add=False)
+                    if term.free_symbols
+                    else (term, None)
+                )
+                exponent = float(scale) if rest is None else float(scale) * symbol_for(rest)
+                if shiftable and controls and rest is not None:
+                    yield from _pauli_rotations(gate, exponent, qubits, controls)
+                else:
+                    yield _controlled(gate._with_exponent(exponent).on(*qubits), controls)
+        elif isinstance(gate, _CHANNELS) and len(qubits) == 1:
+            yield operation.untagged
+        else:
+            for part in _decomposed(operation, keep_phase=bool(controls)):
+                if part.qubits:
+                    yield from rewrite(part, controls)
+                elif controls:
+                    (qubit, value), turns = controls[-1], float(np.angle(cirq.unitary(part)[0, 0])) / np.pi
+                    phase = cirq.ZPowGate(exponent=turns if value else -turns, global_shift=value - 1)
+                    yield from rewrite(phase.on(qubit), controls[:-1])
+
+    return [result for operation in operations for result in rewrite(operation, ())]
+
+
+def _controlled(operation: cirq.Operation, controls: _Controls) -> cirq.Operation:
+    if not controls:
+        return operation
+    qubits, values = zip(*controls, strict=True)
+    return cirq.ControlledOperation(qubits, operation, values)
+
+
+def _decomposed(operation: cirq.Operation, keep_phase: bool) -> list[cirq.Operation]:
+    if not operation.qubits or isinstance(operation.gate, cirq.IdentityGate):
+        return [operation] if not operation.qubits else []
+    parts = cirq.decompose_once(operation, None)
+    if parts is None and len(operation.qubits) <= 3 and cirq.has_unitary(operation):
+        parts = cirq.decompose_once(cirq.MatrixGate(cirq.unitary(operation)).on(*operation.qubits))
+    if parts is None:
+        raise ValueError(f"TensorFlow Quantum cannot run {operation}; use backend='fast'.")
+    if keep_phase and cirq.has_unitary(operation):
+        phase = np.vdot(cirq.Circuit(parts).unitary(operation.qubits), cirq.unitary(operation))
+        parts.append(cirq.global_phase_operation(phase / abs(phase)))
+    return parts
+
+
+def _pauli_rotations(
+    gate: cirq.EigenGate, exponent: sympy.Expr, qubits: Sequence[cirq.Qid], controls: _Controls
+) -> Iterator[cirq.Operation]:
+    """Writes a controlled rotation as rotations about Pauli strings, each with two eigenvalues."""
+    if isinstance(gate, cirq.HPowGate):  # Its Pauli terms alone do not commute.
+        yield cirq.Y(*qubits) ** 0.25
+        yield from _pauli_rotations(cirq.XPowGate(global_shift=gate.global_shift), exponent, qubits, controls)
+        yield cirq.Y(*qubits) ** -0.25
+        return
+    generator = sum((turns + gate.global_shift) * projector for turns, projector in gate._eigen_components())
+    basis = cirq.kron_bases(cirq.PAULI_BASIS, repeat=len(qubits))
+    terms = cirq.expand_matrix_in_orthogonal_basis(np.asarray(generator), basis).clean(atol=1e-12)
+    for (letters, weight), chosen in product(terms.items(), product((False, True), repeat=len(controls))):
+        picked = [control for control, is_chosen in zip(controls, chosen, strict=True) if is_chosen]
+        paulis = {**dict(zip(qubits, letters, strict=True)), **{qubit: "Z" for qubit, _ in picked}}
+        if support := [qubit for qubit, letter in paulis.items() if letter != "I"]:
+            size = complex(weight).real * (-1) ** sum(value for _, value in picked) / 2 ** len(controls)
+            turn = {"X": cirq.Y**-0.5, "Y": cirq.X**0.5}
+            change = [turn[paulis[qubit]].on(qubit) for qubit in support if paulis[qubit] != "Z"]
+            change += [cirq.CNOT(qubit, support[-1]) for qubit in support[:-1]]
+            yield from [*change, cirq.Z(support[-1]) ** (-2 * size * exponent), *cirq.inverse(change)]

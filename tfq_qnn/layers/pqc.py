@@ -1,0 +1,72 @@
+"""Splits a layer into a real `tfq.layers.PQC` and the data circuits that it takes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import cirq
+import sympy
+import tensorflow as tf
+
+from ..circuits import Noise, Part
+from .spec import CLUSTER, ENCODER, CircuitSpec
+from .tfq_circuits import Translator, import_tfq
+
+
+def split_at_data(spec: CircuitSpec, number: int) -> tuple[Part, Part]:
+    """Returns the gates that prepare a sample's state, and those that follow."""
+    inputs, weights = ({symbol.name for symbol in symbols} for symbols in (spec.inputs, spec.weights))
+    reached: set[cirq.Qid] = set()
+    data: list[cirq.Operation] = []
+    model: list[cirq.Operation] = []
+    for part in reversed(spec.circuits[number]):
+        for operation in reversed(part.operations):
+            names = cirq.parameter_names(operation)
+            if (
+                part.label not in (CLUSTER, ENCODER)
+                and not names & inputs
+                and reached.isdisjoint(operation.qubits)
+            ):
+                model.append(operation)
+                continue
+            if names & weights:
+                raise ValueError(
+                    f"PQC cannot express a data gate that follows or shares a trained gate, here {operation}. "
+                    "Use the layer itself with backend='tfq'."
+                )
+            reached.update(operation.qubits)
+            data.append(operation)
+    qubits = tuple(spec.qubits)
+    return Part(ENCODER, qubits, tuple(data[::-1])), Part("model", qubits, tuple(model[::-1]))
+
+
+def make_pqc(
+    spec: CircuitSpec,
+    number: int,
+    weights: Mapping[sympy.Symbol, float],
+    noise: Noise | None,
+    shots: int | None,
+    trajectories: int,
+    gradient: str,
+) -> Any:
+    _, model = split_at_data(spec, number)
+    tfq = import_tfq()
+    if tf.keras.layers.Layer.__module__.startswith("keras."):
+        raise ValueError(
+            "tfq.layers.PQC works only under Keras 2. Set TF_USE_LEGACY_KERAS=1 in the environment before "
+            "TensorFlow is imported, or use this layer with backend='tfq', which works under Keras 3."
+        )
+    shifts = gradient == "parameter_shift" or noise is not None or bool(shots)
+    translator = Translator(spec, shifts)
+    circuit = translator.circuit(spec.operations([model], noise), keep_names=True)
+    differentiator = tfq.differentiators.ParameterShift() if shifts else None
+    if noise is None:
+        pqc = tfq.layers.PQC(
+            circuit, translator.observables, repetitions=shots, differentiator=differentiator
+        )
+    else:
+        repetitions = shots or trajectories
+        pqc = tfq.layers.NoisyPQC(
+            circuit, translator.observables, repetitions=repetitions, sample_based=bool(shots)
+        )
+    pqc.parameters.assign([weights[symbol] for symbol in pqc.symbols])
+    return pqc
