@@ -10,7 +10,7 @@ from .tensors import Label, Tensor, settle, with_gradient
 Rows = Sequence[int] | np.ndarray
 
 
-def take(values: tf.Tensor, rows: Rows, axis: int = 0, fill: float = 0.0) -> tf.Tensor:
+def take(values: tf.Tensor, rows: Rows, axis: int = 0, fill: float = 0) -> tf.Tensor:
     """Selects `rows` along `axis`; row -1 stands for `fill`."""
     picked, count = np.asarray(rows, np.int32), values.shape[axis]
     if np.array_equal(picked, np.arange(count)):
@@ -48,7 +48,7 @@ def accumulate(values: tf.Tensor, rows: Rows, count: int, axis: int = 0) -> tf.T
     return with_gradient(add, lambda upstream: take(upstream, targets, axis), values)
 
 
-def take_along(tensor: Tensor, label: Label, rows: Rows, fill: float = 0.0) -> Tensor:
+def take_along(tensor: Tensor, label: Label, rows: Rows, fill: float = 0) -> Tensor:
     """Selects `rows` along the axis named `label`."""
     return Tensor(take(_around(tensor, label), rows, 1, fill), {**tensor.dims, label: len(rows)})
 

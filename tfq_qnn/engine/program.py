@@ -134,7 +134,7 @@ class Program:
         chunks = tf.maximum((count + size - 1) // size, 1)
         # The filler repeats a real sample, at which the gradient is finite, and counts for nothing.
         missing = chunks * size - count
-        filler = tf.pad(inputs[:1], [[0, 1 - tf.minimum(count, 1)], [0, 0]])
+        filler = tf.pad(inputs[:1], [[0, 1 - tf.minimum(count, 1)], [0, 0]], constant_values=1)
         padded = [tf.concat([inputs, tf.tile(filler, [missing, 1])], 0)]
         padded += [tf.pad(batch, [[0, missing], [0, 0]]) for batch in others]
         stacked = [

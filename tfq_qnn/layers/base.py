@@ -99,8 +99,12 @@ class QuantumLayer(tf.keras.layers.Layer):
             initializer=lambda shape, dtype=None: tf.constant(first_weights, dtype),
         )
 
-    @tf.autograph.experimental.do_not_convert
     def call(self, inputs: Any) -> tf.Tensor:
+        return self._compute(inputs)
+
+    # Not on `call` itself, whose signature Keras 2 reads.
+    @tf.autograph.experimental.do_not_convert
+    def _compute(self, inputs: Any) -> tf.Tensor:
         values = self._as_floats(inputs)
         self.compute_output_shape(tuple(values.shape))
         valid = check_values(values, self.value_range, type(self).__name__)

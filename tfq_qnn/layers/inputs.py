@@ -6,6 +6,7 @@ from numbers import Real
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.ops.control_flow_util import GraphOrParentsInXlaContext
 
 ValueRange = tuple[float, float] | None
 
@@ -47,6 +48,8 @@ def check_values(values: tf.Tensor, value_range: ValueRange, layer: str) -> tf.T
         )
     valid = tf.reduce_all(valid, list(range(1, values.shape.rank)))
     if not tf.executing_eagerly():
+        if GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph()):
+            return valid
         with tf.control_dependencies([tf.Assert(tf.reduce_all(valid), [f"{layer} takes {rule}. {fix}"])]):
             return tf.identity(valid)
     if not valid.numpy().all():
