@@ -63,11 +63,11 @@ def test_earlier_results_are_kept(run, qcnn_run, capsys):
 def test_an_interrupted_run_resumes_quietly_and_ends_as_it_would_have(
     run, start, tmp_path, monkeypatch, capsys
 ):
-    command = ["qcnn", *TINY, "--epochs", "40", "--no-baseline"]
+    command = ["qcnn", *TINY, "--epochs", "20", "--batch-size", "50", "--no-baseline"]
     with start(
         *command, cwd=tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as child:
-        assert any("epoch  2/40" in line for line in child.stdout)
+        assert any("epoch  2/20" in line for line in child.stdout)
         child.send_signal(signal.SIGINT)
         assert child.communicate()[1].strip() == "tfq-qnn: interrupted; the same command resumes"
     assert child.returncode == 130

@@ -1,5 +1,6 @@
 """The `tfq-qnn` command. A command's module, and with it TensorFlow, loads only once its arguments parse."""
 
+import os
 import pkgutil
 import sys
 import warnings
@@ -27,6 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             start(arguments)
             pkgutil.resolve_name(f"{__name__}.{arguments.handler}")(arguments)
     except (ValueError, OSError, ImportError, MemoryError) as error:
+        if os.environ.get("TFQ_QNN_TRACEBACK"):
+            raise
         _say("error", error)
         return 1
     except KeyboardInterrupt:

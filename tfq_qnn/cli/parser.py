@@ -113,7 +113,7 @@ def _add_studies(commands: Any) -> None:
     _add_workers(parser)
     _add_folder(parser)
 
-    parser = _command(commands, "report", "write the HTML report of a finished study", "studies:report")
+    parser = _command(commands, "report", "write the HTML report of a finished study", "report:run")
     parser.add_argument("folder", type=Path, help="the output folder of reproduce or compare")
 
 

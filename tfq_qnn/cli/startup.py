@@ -16,8 +16,8 @@ _CHATTER = re.compile(
 
 
 def start(arguments: Namespace) -> None:
-    """Imports TensorFlow, unless it is there already, and then the modules named by `--import`."""
-    if "tensorflow" not in sys.modules:
+    """Imports TensorFlow, if it is needed and not there yet, and then the modules named by `--import`."""
+    if arguments.command != "report" and "tensorflow" not in sys.modules:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         if arguments.command == "qcnn" and arguments.settings.backend == "tfq":
             os.environ["TF_USE_LEGACY_KERAS"] = "1"

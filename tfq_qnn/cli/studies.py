@@ -1,4 +1,4 @@
-"""The `compare`, `reproduce` and `report` commands."""
+"""The `compare` and `reproduce` commands."""
 
 from argparse import Namespace
 from collections.abc import Callable
@@ -9,7 +9,6 @@ from tfq_qnn import __version__
 from tfq_qnn.cli.output import percent, print_table
 from tfq_qnn.cli.startup import without_chatter
 from tfq_qnn.files import read_json, to_json
-from tfq_qnn.report import write_report
 from tfq_qnn.report.statistics import summarise
 from tfq_qnn.training import compare as comparison
 from tfq_qnn.training.datasets import load_dataset
@@ -48,11 +47,6 @@ def reproduce(arguments: Namespace) -> None:
         to_json([arguments.paper, __version__, options]),
         lambda folder, **workers: paper.reproduce(arguments.data, folder, **options, **workers),
     )
-
-
-def report(arguments: Namespace) -> None:
-    """Writes a study's report again, from its stored results."""
-    print(f"Wrote {write_report(arguments.folder)}")
 
 
 def _run_study(arguments: Namespace, name: str, digest: str, run: Callable[..., Any]) -> None:

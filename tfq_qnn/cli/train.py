@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from tfq_qnn.cli.output import percent, print_table
+from tfq_qnn.cli.startup import without_chatter
 from tfq_qnn.training.folders import Destination
 from tfq_qnn.training.workflow import train
 
@@ -13,7 +14,9 @@ def run(arguments: Namespace) -> None:
     if settings.family == "quanv" and settings.paper:
         from tfq_qnn.cli.quanv_paper import train_paper_quanv
 
-        folder, metrics = train_paper_quanv(settings, destination)
+        # It compiles the whole model, so XLA reports each input check that it drops.
+        with without_chatter():
+            folder, metrics = train_paper_quanv(settings, destination)
     else:
         folder, metrics = train(settings, destination)
     print()
