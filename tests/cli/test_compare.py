@@ -34,8 +34,8 @@ def test_compare_runs_each_control_and_repeats_nothing(run, tmp_path, capfd):
     assert read_json(tmp_path / "study.json")["records"] == records
     run(f"compare qcnn {FLAGS} --seeds 2 --out {{}}", tmp_path, status=1)
 
-    # A worker's run is the one that the training command does.
+    # A worker does the training command's run, but on fewer threads, which round differently.
     run(f"qcnn {FLAGS} --seed 2 --out {{}}", tmp_path / "single")
     single = read_json(tmp_path / "single" / "metrics.json")["models"]
     for name, label in (("qcnn", "QCNN"), ("dense", "classical network")):
-        assert single[name]["history"]["loss"] == pytest.approx(results[label]["history"]["loss"], abs=1e-5)
+        assert single[name]["history"]["loss"] == pytest.approx(results[label]["history"]["loss"], rel=1e-3)
