@@ -5,13 +5,14 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
+from operator import attrgetter
 
 import numpy as np
 
 from .indexing import concatenate, single_rows, take_along
 from .matrices import BlockMatrices
 from .network import Level, Network, Slot
-from .paths import Path, starting_paths
+from .paths import Path, greedy_paths, time_order_path
 from .problem import Cost
 from .tensors import GROUP, Tensor, contract
 
@@ -20,6 +21,7 @@ Stacks = dict[Hashable, Tensor]
 
 _MAX_GROUPED_SIZE = 1024
 _MAX_SETBACK = 300
+_COST = attrgetter("cost")
 
 
 @dataclass
@@ -37,17 +39,19 @@ class Planned:
     """A network and the best path found for it so far."""
 
     def __init__(self, network: Network) -> None:
-        self._starts = starting_paths(network)
-        self.path = self._starts[0]
+        self._paths = sorted([time_order_path(network), *greedy_paths(network, 2, 0)], key=_COST)
+
+    @property
+    def path(self) -> Path:
+        return self._paths[0]
 
     def improve(self, moves: int, tries: int) -> None:
-        """Anneals with `moves` moves from each starting point, `tries` times."""
-        self._starts = [
-            min((start.annealed(moves, seed=moves + i) for i in range(tries)), key=lambda path: path.cost)
-            for start in self._starts
-            if start.cost <= _MAX_SETBACK * self.path.cost
-        ]
-        self.path = min(self._starts, key=lambda path: path.cost)
+        """Anneals, with `moves` moves each, the best paths so far and the best of some new greedy ones."""
+        network = self.path.network
+        fresh = greedy_paths(network, 2 * moves * tries // len(network.leaves) ** 2, seed=moves)
+        starts = self._paths[:tries] + sorted(fresh, key=_COST)[: tries // 2]
+        starts = [start for start in starts if start.cost <= _MAX_SETBACK * self.path.cost]
+        self._paths = sorted((start.annealed(moves, moves + i) for i, start in enumerate(starts)), key=_COST)
 
     def cost(self, matrices: BlockMatrices | None = None) -> Cost:
         each, shared = self.path.floats(Level.SAMPLE), self.path.floats(Level.CONSTANT, Level.SHARED)
@@ -77,6 +81,7 @@ class Contraction:
         sources = [self._intern(leaf.source) for leaf in path.network.leaves]
         depths = [0] * len(sources)
         last_use = {label: i for i, labels in enumerate(path.labels) for label in labels}
+        last_use.update({label: len(path.labels) + i for i, label in enumerate(path.network.output)})
         done: dict[Hashable, Source] = {}
         for pair, labels in zip(path.pairs, path.labels[len(sources) :], strict=True):
             local = {

@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 import sympy
 
+from .forms import Form
 from .gates import Action, Gate, fixed
 
 # Each takes the eigenvectors of a Pauli operator to those of Z.
@@ -23,10 +24,7 @@ class Block:
     gates: list[Gate]
     reads_data: bool = False
     diagonal: bool = False
-
-    @property
-    def is_constant(self) -> bool:
-        return all(gate.angle is None for gate in self.gates)
+    stays_fixed: bool = False
 
 
 def light_cone(gates: Sequence[Gate], measured: Iterable[int]) -> list[Gate]:
@@ -44,17 +42,20 @@ def reads_data(gate: Gate, inputs: Collection[sympy.Symbol]) -> bool:
     return gate.angle in inputs if gate.angle.is_Symbol else any(s in inputs for s in gate.angle.free_symbols)
 
 
-def fuse(gates: Sequence[Gate], inputs: Collection[sympy.Symbol], diagonals: bool = False) -> list[Block]:
+def fuse(gates: Sequence[Gate], inputs: Collection[sympy.Symbol], apart: Form | None = None) -> list[Block]:
     """Fuses gates without widening any. Gates that read data stay apart from those that the batch shares.
 
-    With `diagonals`, a lone two-qubit gate that is diagonal in some product basis is kept as its
-    diagonal. It then joins its qubits by an elementwise product, at a fraction of a dense gate's cost.
+    With `apart`, a lone two-qubit gate keeps the structure that fusing would hide from that form. On
+    amplitudes, one that is diagonal in some product basis becomes that diagonal. As a transfer matrix, a
+    fixed one stays fixed, so that its low rank can be used.
     """
-    lone = _lone_gates(gates) if diagonals else set()
+    lone = _lone_gates(gates) if apart else set()
     fuser = _Fuser()
     for position, gate in enumerate(gates):
         varies = reads_data(gate, inputs)
-        if position in lone and (found := _diagonalise(gate.action)):
+        if position in lone and apart is Form.TRANSFER and gate.angle is None:
+            fuser.start(Block(gate.qubits, [gate], stays_fixed=True))
+        elif position in lone and apart is Form.UNITARY and (found := _diagonalise(gate.action)):
             action, bases = found
             changes = [(basis, qubit) for basis, qubit in zip(bases, gate.qubits, strict=True) if basis]
             for basis, qubit in changes:
@@ -110,7 +111,7 @@ class _Fuser:
     @staticmethod
     def _accepts(block: Block, gates: Sequence[Gate]) -> bool:
         """Fixed gates fold in for free; trained ones would be rebuilt for each sample, or at great width."""
-        is_cheap = not block.reads_data and len(block.qubits) <= 2
+        is_cheap = not (block.reads_data or block.stays_fixed) and len(block.qubits) <= 2
         return not block.diagonal and (is_cheap or all(gate.angle is None for gate in gates))
 
     def _append(self, block: Block) -> None:
@@ -123,7 +124,7 @@ def _lone_gates(gates: Sequence[Gate]) -> set[int]:
     last: dict[int, int] = {}
     lone = set()
     for position, gate in enumerate(gates):
-        if len(gate.qubits) > 1:
+        if len(gate.qubits) > 1 and not gate.action.is_channel:
             previous = {last.get(qubit, -1) for qubit in gate.qubits}
             if len(previous) == 1 and -1 not in previous:
                 lone -= previous

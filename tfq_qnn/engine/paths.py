@@ -6,9 +6,9 @@ products, and the work that a batch shares.
 """
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import lru_cache
-from math import exp, log, prod
+from math import copysign, exp, log, prod
 
 from opt_einsum.paths import ssa_greedy_optimize
 
@@ -19,6 +19,8 @@ Pairs = list[tuple[int, int]]
 # A tensor's labels as bits (a label of size 2^k has k), its level, and whether it is complex.
 _Shape = tuple[int, int, bool]
 
+# The largest tensor of a chunk should stay in the processor's cache.
+CACHED_FLOATS = 2**19
 _TYPICAL_BATCH = 50
 _TYPICAL_CHUNK = 8
 # Launching and compiling an op, spread over the samples of a short training.
@@ -106,14 +108,56 @@ class Path:
         return min(self, found, key=lambda path: path.cost)
 
 
-def starting_paths(network: Network) -> list[Path]:
-    """Returns quick first guesses, cheapest first."""
-    paths = [Path(network, _time_order(network))]
-    if 2 < len(network.leaves) <= _MAX_GREEDY_LEAVES:
-        inputs = [frozenset(leaf.labels) for leaf in network.leaves]
-        pairs = ssa_greedy_optimize(inputs, frozenset(network.output), dict(enumerate(network.sizes)))
-        paths.append(Path(network, [(a, b) for a, b in pairs]))
-    return sorted(paths, key=lambda path: path.cost)
+def time_order_path(network: Network) -> Path:
+    return Path(network, _time_order(network))
+
+
+def greedy_paths(network: Network, count: int, seed: int) -> list[Path]:
+    """Returns `count` greedy paths, each with its own random bias, or none for a very large network."""
+    if not 2 < len(network.leaves) <= _MAX_GREEDY_LEAVES:
+        return []
+    first, rest = _absorb_small(network)
+    if len(rest) == 1:
+        return [Path(network, first)]
+    rng = random.Random(seed)
+    paths = []
+    for _ in range(count):
+
+        def score(size: int, a: int, b: int, *_: object, bias: float = 2 ** rng.uniform(-2, 4)) -> float:
+            growth = min(size, 2**500) - bias * min(a + b, 2**500)
+            return copysign(log(1 + abs(growth)), growth) + rng.gauss(0, 0.3)
+
+        pairs = ssa_greedy_optimize(
+            list(rest.values()), frozenset(network.output), dict(enumerate(network.sizes)), cost_fn=score
+        )
+        start = len(network.leaves) + len(first)
+        names = [*rest, *range(start, start + len(pairs))]
+        paths.append(Path(network, first + [(names[a], names[b]) for a, b in pairs]))
+    return paths
+
+
+def _absorb_small(network: Network) -> tuple[Pairs, dict[int, frozenset[int]]]:
+    """Contracts the pairs whose product has no more labels than an operand; they only mislead a search."""
+    tensors = {node: frozenset(leaf.labels) for node, leaf in enumerate(network.leaves)}
+    holders = defaultdict(set, {label: {-1} for label in network.output})
+    for node, labels in tensors.items():
+        for label in labels:
+            holders[label].add(node)
+    pairs: Pairs = []
+    queue = list(tensors)
+    for a in queue:
+        if a not in tensors:
+            continue
+        for b in sorted({other for label in tensors[a] for other in holders[label]} - {a, -1}):
+            merged = frozenset(label for label in tensors[a] | tensors[b] if holders[label] - {a, b})
+            if len(merged) <= max(len(tensors[a]), len(tensors[b])):
+                queue.append(len(network.leaves) + len(pairs))
+                pairs.append((a, b))
+                for label in tensors.pop(a) | tensors.pop(b):
+                    holders[label] = holders[label] - {a, b} | ({queue[-1]} if label in merged else set())
+                tensors[queue[-1]] = merged
+                break
+    return pairs, tensors
 
 
 def kept_labels(network: Network, pairs: Pairs) -> list[tuple[int, ...]]:
@@ -197,17 +241,24 @@ def _step_cost(
 ) -> float:
     """Estimates the nanoseconds that one product adds to each sample."""
     batch, rows, columns, inner = (2.0 ** min(bits, 200) for bits in (batch_bits, a_bits, b_bits, inner_bits))
+    sizes = batch * rows * inner * (1 + a_complex), batch * inner * columns * (1 + b_complex)
+    result = batch * rows * columns * (1 + (a_complex or b_complex))
+    chunk = min(max(CACHED_FLOATS / max(result, *sizes), 1), _TYPICAL_CHUNK)
+    # Labels that both operands keep must be moved outermost, and that transpose tends to be the slow kind.
+    reordering = 0.6 * (sum(sizes) + result) if batch_bits and inner_bits else 0
     if a_level == b_level == Level.SAMPLE:
-        batch *= _TYPICAL_CHUNK
+        batch *= chunk
     elif a_level == Level.SAMPLE:
-        rows *= _TYPICAL_CHUNK
+        rows *= chunk
     elif b_level == Level.SAMPLE:
-        columns *= _TYPICAL_CHUNK
+        columns *= chunk
     expansion = 0.0
     if a_complex and b_complex:
-        expansion = batch * inner * min(rows, columns)
+        expansion = 4 * batch * inner * min(rows, columns)
         rows, columns, inner = 2 * min(rows, columns), max(rows, columns), 2 * inner
     else:
         rows, columns = rows * (1 + a_complex), columns * (1 + b_complex)
     time = min(product_costs(batch, rows, columns, inner)) + expansion
-    return time / (20 * _TYPICAL_BATCH, _TYPICAL_BATCH, _TYPICAL_CHUNK)[max(a_level, b_level)]
+    if Level.SAMPLE in (a_level, b_level):
+        return time / chunk + reordering
+    return (time + reordering) / _TYPICAL_BATCH / (1 if Level.SHARED in (a_level, b_level) else 20)

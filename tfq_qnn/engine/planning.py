@@ -7,8 +7,10 @@ from math import inf, log2
 
 import numpy as np
 
-from .fusion import fuse, light_cone
+from .forms import Form
+from .fusion import Block, fuse, light_cone
 from .gates import MAX_DENSE_WIDTH
+from .paths import CACHED_FLOATS
 from .pauli_method import PauliMethod
 from .problem import Cost, Expectations, Head, Method, Problem
 from .state_method import StateMethod, pull_back
@@ -17,10 +19,12 @@ from .transfer_method import TransferMethod
 MEMORY_VARIABLE = "TFQ_QNN_MEMORY_GB"
 _DEFAULT_MEMORY_GB = 4
 _MAX_STATE_QUBITS = 40
-_MAX_BLOCKS_FOR_DIAGONALS = 150
+_MAX_BLOCKS_KEPT_APART = 150
 _OPERATOR_WIDTHS = (4, 6, 8)
 _SHALLOW_PATHS, _MAX_PATHS = 2048, 200_000
-_CACHED_FLOATS = 2**19
+# The nanoseconds a sample above which a round pays, the candidates that enter it and how far they may lag,
+# then the annealer's moves and tries.
+_ROUNDS = ((2e4, 10, 1000, 4_000, 2), (1e5, 3, 4, 15_000, 2), (2e5, 2, 1.5, 30_000, 2), (3e6, 1, 1, 60_000, 6))
 _MAX_CHUNK = 8192
 # A value, its gradient and a reordered copy.
 _COPIES = 3
@@ -93,7 +97,7 @@ def make_plan(problem: Problem, item_size: int) -> Plan:
     cost = Cost.total([method.cost for method in methods])
     _check_fits(cost, item_size, limit)
     shared, each = _bytes(cost, item_size, 0), _bytes(cost._replace(shared_floats=0), item_size, 1)
-    fits = min(_CACHED_FLOATS / cost.largest_floats, min(limit - shared, 2e8) / each, _MAX_CHUNK)
+    fits = min(CACHED_FLOATS / cost.largest_floats, min(limit - shared, 2e8) / each, _MAX_CHUNK)
     chunk = 2 ** int(log2(max(fits, 1)))
     parallel = int(np.clip((limit - shared) / (each * chunk), 1, os.cpu_count() or 1))
     return Plan(
@@ -112,10 +116,10 @@ def _best_network(problem: Problem, head: Head, is_mixed: bool, item_size: int, 
     def rank(method: StateMethod | TransferMethod) -> tuple[bool, float]:
         return _bytes(method.cost, item_size, 1) > limit, method.cost.nanoseconds
 
-    for keep, margin, moves, tries in ((6, 100, 6_000, 1), (3, 4, 20_000, 2), (2, 1.5, 40_000, 2)):
+    for worth, keep, margin, moves, tries in _ROUNDS:
         candidates.sort(key=rank)
         best = candidates[0].cost
-        if best.nanoseconds < moves or _bytes(best, item_size, 1) > limit * margin**3:
+        if best.nanoseconds < worth or _bytes(best, item_size, 1) > limit * margin**2:
             break
         candidates = [c for c in candidates[:keep] if c.cost.nanoseconds <= margin * best.nanoseconds]
         for candidate in candidates:
@@ -127,16 +131,21 @@ def _best_network(problem: Problem, head: Head, is_mixed: bool, item_size: int, 
 
 
 def _candidates(problem: Problem, head: Head, is_mixed: bool) -> Iterator[StateMethod | TransferMethod]:
+    fused = fuse(head.gates, problem.input_set)
+
+    def fusions(form: Form) -> Iterator[list[Block]]:
+        yield fused
+        if len(fused) <= _MAX_BLOCKS_KEPT_APART:
+            blocks = fuse(head.gates, problem.input_set, apart=form)
+            if any(block.diagonal or block.stays_fixed for block in blocks):
+                yield blocks
+
     if not problem.state and all(len(gate.qubits) <= MAX_DENSE_WIDTH for gate in head.gates):
-        yield TransferMethod(problem, head)
+        yield from (TransferMethod(problem, head, blocks) for blocks in fusions(Form.TRANSFER))
     if is_mixed or len({qubit for gate in head.gates for qubit in gate.qubits}) > _MAX_STATE_QUBITS:
         return
-    fusions = [fuse(head.gates, problem.input_set)]
-    if len(fusions[0]) <= _MAX_BLOCKS_FOR_DIAGONALS:
-        split = fuse(head.gates, problem.input_set, diagonals=True)
-        fusions += [split] if any(block.diagonal for block in split) else []
     widths = _OPERATOR_WIDTHS if isinstance(head.readout, Expectations) else ()
-    for blocks in fusions:
+    for blocks in fusions(Form.UNITARY):
         choices = [tuple(pull_back(blocks, head.readout.qubits, width)) for width in widths]
         for pulled in dict.fromkeys([(), *choices]):
             yield StateMethod(problem, head, blocks, pulled)

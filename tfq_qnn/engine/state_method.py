@@ -54,13 +54,17 @@ class StateMethod:
                 ket.add(np.array([1.0, 0]), [wire])
         for position in sorted(set(range(len(blocks))).difference(pulled)):
             ket.apply(sources[position], wires, blocks[position].qubits, blocks[position].diagonal)
-        ket.output = list(wires.values())
-        self.networks = [Planned(ket)]
         self._support: list[int] = []
+        operators = []
         if pulled:
             assert isinstance(head.readout, Expectations)
             network, self._support = _sandwich(head.readout, [(blocks[i], sources[i]) for i in pulled])
-            self.networks.append(Planned(network))
+            operators.append(Planned(network))
+        # The qubits that the readout merely sums over go innermost, where they are never moved.
+        read = self._support or head.readout.qubits
+        self._order = sorted(self._qubits, key=lambda qubit: qubit not in read)
+        ket.output = [wires[qubit] for qubit in self._order]
+        self.networks = [Planned(ket), *operators]
 
     @property
     def cost(self) -> Cost:
@@ -91,7 +95,7 @@ class StateMethod:
         if self._state and chunk.slots:
             leaves["state"] = _dense_state(self._state, chunk.slots, len(self._qubits), chunk.size)
         state = self.networks[0].contraction.finish(shared, leaves).as_tensor(chunk.values.dtype)
-        state = state.rename(dict(enumerate(self._qubits)))
+        state = state.rename(dict(enumerate(self._order)))
         if self._support:
             return read_dense(state, shared["operator"], self._support)
         return read_directly(state, self._readout)

@@ -46,8 +46,8 @@ def read_dense(state: Tensor, operator: Tensor, support: Sequence[int]) -> Tenso
     )
     bra = state
     if parts:
-        a, b = tf.unstack(state.array(support, parts, list(state.dims)[len(support) + 1 :]), axis=1)
-        bra = Tensor(tf.stack([a + b, b - a], 1), state.dims)
+        both = state.array(support, parts, list(state.dims)[len(support) + 1 :])
+        bra = Tensor(both + tf.reverse(both, [1]) * [[1], [-1]], state.dims)
     bra = bra.rename(dict(zip(support, rows, strict=True)))
     if _through_density(2.0 ** (len(rest) + 1), operator.dims[OUTPUT]):
         return contract(contract(bra, state, [*rows, *support]), operator, [OUTPUT])

@@ -22,6 +22,7 @@ SAMPLE, GROUP, REIM = "sample", "group", "reim"
 
 _MAX_UNROLLED = 16
 _MIN_VECTOR_SIZE = 1024
+_LONG_RUN = 7
 # [part of a, part of the product, part of b]
 _COMPLEX_PRODUCT = np.array([[[1, 0], [0, 1]], [[0, -1], [1, 0]]], float)
 _differentiating = ContextVar("differentiating", default=False)
@@ -191,7 +192,8 @@ class _Product:
                 ):
                     free[side] = stored
             self.free = free
-            self.swap = keep[-1] in free[0] if exact and keep else a is large
+            last = keep[-1:] if exact else keep[-_LONG_RUN:] if SAMPLE in self.batch else list(large.dims)
+            self.swap = len(set(free[0]).intersection(last)) > len(set(free[1]).intersection(last))
             order = self.batch + free[self.swap] + free[not self.swap]
         self.dims = {label: sizes[label] for label in order}
 
@@ -200,6 +202,14 @@ class _Product:
         return self._unroll(a, b, dtype) if self.unrolled else self._multiply(a, b, dtype)
 
     def _unroll(self, a: Tensor, b: Tensor, dtype: tf.DType) -> tf.Tensor:
+        a, b = sorted((a, b), key=lambda tensor: tensor.size)
+        # Reordering a small operand beforehand lets the loop over the large one have few, long axes.
+        order = [label for label in (*self.summed, *self.dims) if label in a.dims]
+        if order != list(a.dims) and (isinstance(a.data, np.ndarray) or 4 * a.size <= b.size):
+            a = a.ordered(order)
+            a = a if isinstance(a.data, np.ndarray) else Tensor(settle(a.data), a.dims)
+        if isinstance(b.data, np.ndarray):
+            b = b.ordered([label for label in (*self.summed, *self.dims) if label in b.dims])
         runs = _runs(list(self.dims), a, b)
         slices = []
         for tensor in (a, b):

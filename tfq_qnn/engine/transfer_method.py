@@ -1,8 +1,9 @@
 """Contracts Pauli transfer matrices. It takes noise, and any width if the network is thin, as a tree's is."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -10,7 +11,7 @@ from scipy.linalg import qr
 
 from .contraction import Planned
 from .forms import Form
-from .fusion import Block, fuse
+from .fusion import Block
 from .matrices import BlockMatrices
 from .network import Level, Network
 from .problem import OUTPUT, Chunk, Cost, Expectations, Head, Outcomes, Problem
@@ -25,8 +26,7 @@ _MAX_BONDS_A_QUBIT = 4
 class TransferMethod:
     name = "Pauli transfer network"
 
-    def __init__(self, problem: Problem, head: Head) -> None:
-        blocks = fuse(head.gates, problem.input_set)
+    def __init__(self, problem: Problem, head: Head, blocks: Sequence[Block]) -> None:
         self._matrices = BlockMatrices(blocks, Form.TRANSFER, problem)
         network = Network()
         qubits = sorted({qubit for block in blocks for qubit in block.qubits}.union(head.readout.qubits))
@@ -38,7 +38,11 @@ class TransferMethod:
         bonds: Counter[int] = Counter()
         for block, source in zip(blocks, self._matrices.sources, strict=True):
             ends = [qubit for qubit in block.qubits if last[qubit] is block]
-            if not ends and _split(network, wires, block, source, bonds):
+            is_opening = all(bonds[qubit] < _MAX_BONDS_A_QUBIT for qubit in block.qubits)
+            is_fixed = isinstance(source, np.ndarray) and len(block.qubits) <= 2
+            weight = len(block.qubits) - 1 if is_opening and is_fixed else _MAX_BONDS_A_QUBIT
+            bonds.update(dict.fromkeys(block.qubits, weight))
+            if is_fixed and (is_opening or ends) and _split(network, wires, block.qubits, source, ends):
                 continue
             network.apply(source, wires, block.qubits)
             # Ahead of their gate, so that the time order shrinks the gate before it applies it.
@@ -81,32 +85,33 @@ def add_observables(
         network.add(readout.weights, [term, network.output[-1]])
 
 
-def _split(
-    network: Network, wires: dict[int, int], block: Block, source: object, bonds: Counter[int]
-) -> bool:
-    """Adds a fixed opening gate of low rank as two halves, so that a cluster state is a thin ring."""
-    is_opening = all(bonds[qubit] < _MAX_BONDS_A_QUBIT for qubit in block.qubits)
-    if is_opening and isinstance(source, np.ndarray) and len(block.qubits) <= 2:
-        if len(block.qubits) == 1:
-            return False
-        left, right = _halves(source.tobytes())
-        if len(left) < 16:
-            bond = network.label(len(left))
-            network.bonds.add(bond)
-            for half, qubit in zip((left, right), block.qubits, strict=True):
-                incoming, wires[qubit] = wires[qubit], network.label(4)
-                network.add(half, [bond, wires[qubit], incoming])
-            bonds.update(block.qubits)
-            return True
-    bonds.update(dict.fromkeys(block.qubits, _MAX_BONDS_A_QUBIT))
-    return False
+def _split(network: Network, wires: dict[int, int], qubits: Sequence[int], gate: Any, ends: Sequence[int]) -> bool:
+    """Adds a fixed two-qubit gate as two halves, if a thin bond can join them.
+
+    That makes a cluster state a thin ring, and halves the wire of a qubit that is pooled away.
+    """
+    if len(qubits) != 2:
+        return False
+    gate = gate[tuple(slice(1 if qubit in ends else 4) for qubit in qubits)].transpose(0, 2, 1, 3)
+    halves = _halves(gate.tobytes(), 4 * len(gate))
+    if len(halves[0]) == min(half[0].size for half in halves):
+        return False
+    bond = network.label(len(halves[0]))
+    if not ends:
+        network.bonds.add(bond)
+    for half, qubit in zip(halves, qubits, strict=True):
+        if qubit in ends:
+            network.add(half, [bond, wires[qubit]])
+        else:
+            incoming, wires[qubit] = wires[qubit], network.label(4)
+            network.add(half.reshape(-1, 4, 4), [bond, wires[qubit], incoming])
+    return True
 
 
 @lru_cache(maxsize=64)
-def _halves(gate: bytes) -> tuple[np.ndarray, np.ndarray]:
-    matrix = np.frombuffer(gate).reshape(4, 4, 4, 4).transpose(0, 2, 1, 3).reshape(16, 16)
+def _halves(entries: bytes, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    matrix = np.frombuffer(entries).reshape(rows, -1)
     # Rows of the matrix itself as the basis keep a Clifford gate's entries exact, where an SVD would not.
     _, upper, order = qr(matrix.T, pivoting=True)
     right = matrix[order[: np.sum(np.abs(np.diag(upper)) > 1e-12)]]
-    left = np.linalg.lstsq(right.T, matrix.T)[0]
-    return left.reshape(-1, 4, 4), right.reshape(-1, 4, 4)
+    return np.linalg.lstsq(right.T, matrix.T)[0], right
