@@ -1,6 +1,7 @@
 """The Cirq circuits that define every model. Nothing here needs TensorFlow."""
 
 from ._checks import check_choice, check_count
+from ._fragment import substitute
 from .ansatz import Ansatz, as_ansatz, layered_ansatz, random_ansatz
 from .blocks import CONV_BLOCKS, POOL_BLOCKS, Block, as_block, conv_block, pool_block
 from .conversion import elementary, observables_to_qiskit, to_qiskit
@@ -56,6 +57,7 @@ __all__ = [
     "qcnn_layout",
     "random_ansatz",
     "resources",
+    "substitute",
     "tfq_operations",
     "to_cirq_json",
     "to_json",

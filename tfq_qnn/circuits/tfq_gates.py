@@ -79,9 +79,12 @@ def _controlled(operation: cirq.Operation, controls: _Controls) -> cirq.Operatio
 def _decomposed(operation: cirq.Operation, keep_phase: bool) -> list[cirq.Operation]:
     if not operation.qubits or isinstance(operation.gate, cirq.IdentityGate):
         return [operation] if not operation.qubits else []
-    parts = cirq.decompose_once(operation, None)
+    parts = None if isinstance(operation.gate, cirq.MatrixGate) else cirq.decompose_once(operation, None)
     if parts is None and len(operation.qubits) <= 3 and cirq.has_unitary(operation):
-        parts = cirq.decompose_once(cirq.MatrixGate(cirq.unitary(operation)).on(*operation.qubits))
+        # Cirq decomposes a matrix correctly only on qubits in sorted order.
+        place = dict(zip(cirq.LineQubit.range(len(operation.qubits)), operation.qubits, strict=True))
+        in_line = cirq.decompose_once(cirq.MatrixGate(cirq.unitary(operation)).on(*place))
+        parts = [part.transform_qubits(lambda qubit: place[qubit]) for part in in_line]
     if parts is None:
         raise ValueError(f"TensorFlow Quantum cannot run {operation}; use backend='fast'.")
     if keep_phase and cirq.has_unitary(operation):

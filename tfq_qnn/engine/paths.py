@@ -20,7 +20,7 @@ Pairs = list[tuple[int, int]]
 _Shape = tuple[int, int, bool]
 
 # The largest tensor of a chunk should stay in the processor's cache.
-CACHED_FLOATS = 2**19
+CACHED_FLOATS = 2**18
 _TYPICAL_BATCH = 50
 _TYPICAL_CHUNK = 8
 # Launching and compiling an op, spread over the samples of a short training.

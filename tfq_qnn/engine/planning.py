@@ -24,7 +24,12 @@ _OPERATOR_WIDTHS = (4, 6, 8)
 _SHALLOW_PATHS, _MAX_PATHS = 2048, 200_000
 # The nanoseconds a sample above which a round pays, the candidates that enter it and how far they may lag,
 # then the annealer's moves and tries.
-_ROUNDS = ((2e4, 10, 1000, 4_000, 2), (1e5, 3, 4, 15_000, 2), (2e5, 2, 1.5, 30_000, 2), (3e6, 1, 1, 60_000, 6))
+_ROUNDS = (
+    (2e4, 10, 1000, 4_000, 2),
+    (1e5, 3, 4, 15_000, 2),
+    (2e5, 2, 1.5, 30_000, 2),
+    (3e6, 1, 1, 60_000, 6),
+)
 _MAX_CHUNK = 8192
 # A value, its gradient and a reordered copy.
 _COPIES = 3

@@ -85,7 +85,9 @@ def add_observables(
         network.add(readout.weights, [term, network.output[-1]])
 
 
-def _split(network: Network, wires: dict[int, int], qubits: Sequence[int], gate: Any, ends: Sequence[int]) -> bool:
+def _split(
+    network: Network, wires: dict[int, int], qubits: Sequence[int], gate: Any, ends: Sequence[int]
+) -> bool:
     """Adds a fixed two-qubit gate as two halves, if a thin bond can join them.
 
     That makes a cluster state a thin ring, and halves the wire of a qubit that is pooled away.

@@ -282,7 +282,8 @@ class QuantumLayer(tf.keras.layers.Layer):
         return dict(zip(self._spec.weights, self.parameters.numpy().ravel().tolist(), strict=True))
 
     def _trained_parts(self, number: int) -> list[Part]:
-        return bind(self._spec.circuits[self._check_filter(number)], self._weight_values())
+        values = {**self._weight_values(), **{symbol: symbol for symbol in self._spec.inputs}}
+        return bind(self._spec.circuits[self._check_filter(number)], values)
 
     def _circuits(self, rows: tf.Tensor, number: int, noise: Noise | None) -> list[cirq.Circuit]:
         spec, parts = self._spec, self._trained_parts(number)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import cirq
 import numpy as np
 import sympy
 import tensorflow as tf
 
-from ..circuits import Encoder, Noise, Part
+from ..circuits import Encoder, Noise, Part, substitute
 
 CLUSTER, ENCODER = "cluster state", "encoder"
 
@@ -70,9 +71,7 @@ class CircuitSpec:
         ]
 
 
-def bind(parts: Iterable[Part], values: Mapping[sympy.Symbol, float]) -> list[Part]:
-    resolver = cirq.ParamResolver(dict(values))
-    return [
-        part._replace(operations=tuple(cirq.resolve_parameters(op, resolver) for op in part.operations))
-        for part in parts
-    ]
+def bind(parts: Sequence[Part], values: Mapping[sympy.Symbol, float | sympy.Symbol]) -> list[Part]:
+    names = {symbol.name: value for symbol, value in values.items()}
+    bound = iter(substitute([part.operations for part in parts], names))
+    return [part._replace(operations=tuple(islice(bound, len(part.operations)))) for part in parts]

@@ -1,0 +1,142 @@
+import itertools
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reference import cirq_values, finite_differences
+
+from tfq_qnn import Quanv2D
+from tfq_qnn.circuits import FRQI, NEQR, Threshold, layered_ansatz
+
+
+def images(*shape, seed=0):
+    """Random grey levels with some pure black and white."""
+    return np.random.default_rng(seed).uniform(-0.2, 1.2, shape).clip(0, 1).astype(np.float32)
+
+
+def cirq_loop(layer, x):
+    """The output, one patch, colour and filter at a time."""
+    (height, width), (down, across) = layer.kernel_size, layer.strides
+    corners = range(0, x.shape[1] - height + 1, down), range(0, x.shape[2] - width + 1, across)
+    values = [
+        cirq_values(
+            layer.to_cirq(image[row : row + height, column : column + width, colour], number),
+            layer.observables,
+        )
+        for image, row, column in itertools.product(x, *corners)
+        for colour, number in itertools.product(range(x.shape[3]), range(layer.filters))
+    ]
+    return np.reshape(values, (len(x), *map(len, corners), -1))
+
+
+@pytest.mark.parametrize(
+    ("encoder", "kernel", "options"),
+    [
+        ("frqi", 2, {"filters": 2}),
+        ("frqi", 4, {"rotations": 10}),
+        ("frqi", 8, {"rotations": 10}),
+        (FRQI(ancillas=False, angle="linear"), (2, 4), {"ansatz": layered_ansatz(4, 4)}),
+        ("neqr", 2, {}),
+        ("neqr", 4, {"rotations": 10}),
+        (NEQR(bits=2), 2, {"ansatz": layered_ansatz(4, 4)}),
+        (Threshold(0.3), (3, 2), {"rotations": 10}),
+        ("angle", (1, 3), {"uploads": 2}),
+        ("amplitude", 3, {"rotations": 8}),
+    ],
+)
+def test_equals_a_cirq_loop(encoder, kernel, options):
+    layer = Quanv2D(kernel_size=kernel, strides=(1, 2), encoder=encoder, seed=3, **options)
+    x = images(
+        1, layer.kernel_size[0] + (kernel != 8), layer.kernel_size[1] + 3 * (kernel != 8), 1 + (kernel == 2)
+    )
+    np.testing.assert_allclose(layer(x), cirq_loop(layer, x), atol=1e-5)
+
+
+@settings(max_examples=15)
+@given(
+    size=st.tuples(st.integers(3, 7), st.integers(3, 7)),
+    strides=st.tuples(st.integers(1, 3), st.integers(1, 3)),
+    padding=st.sampled_from(["valid", "same"]),
+)
+def test_patches_and_shapes_are_those_of_a_convolution(size, strides, padding):
+    layer = Quanv2D(1, (3, 2), strides, padding, "angle", 0, value_range=(-1, 1), seed=0)
+    x = images(2, *size, 3) * 2 - 1
+    flat = (
+        tf.image.extract_patches(x + 1, [1, 3, 2, 1], [1, *strides, 1], [1] * 4, padding.upper()).numpy() - 1
+    )
+    expected = np.moveaxis(flat.reshape(*flat.shape[:3], 3, 2, 3), 5, 3)
+    np.testing.assert_allclose(layer.patches(x), expected, atol=1e-6)
+    assert layer.compute_output_shape(x.shape) == (*flat.shape[:3], 18)
+
+
+def test_images_of_unknown_size_with_same_padding():
+    layer = Quanv2D(kernel_size=2, padding="same", seed=3)
+    model = tf.keras.Sequential([tf.keras.Input((None, None, 1)), layer])
+    run = tf.function(model, input_signature=[tf.TensorSpec([None, None, None, 1])])
+    x = images(1, 2, 3, 1)
+    np.testing.assert_allclose(
+        run(x), cirq_loop(layer, np.pad(x, [(0, 0), (0, 1), (0, 1), (0, 0)])), atol=1e-5
+    )
+
+
+def test_stacked_layers_have_true_gradients():
+    first = Quanv2D(encoder="frqi", seed=1, dtype="float64")
+    second = Quanv2D(encoder="angle", value_range=(-1, 1), seed=2, dtype="float64")
+    x, mix = images(1, 3, 3, 1).astype(float), np.random.default_rng(0).normal(size=12)
+
+    def loss(weights):
+        first.set_weights([weights])
+        return tf.reduce_sum(second(first(x)) * mix)
+
+    start = first.get_weights()[0]
+    with tf.GradientTape() as tape:
+        value = loss(start)
+    gradient = tape.gradient(value, first.trainable_weights[0])
+    assert np.abs(gradient).max() > 0.01
+    np.testing.assert_allclose(gradient, finite_differences(loss, start), atol=1e-6)
+
+
+@pytest.mark.parametrize("encoder", ["threshold", "neqr", "frqi"])
+def test_input_gradients(encoder):
+    layer = Quanv2D(encoder=encoder, seed=1)
+    x = tf.constant([[0.0, 1.0], [0.3, 0.8]], shape=(1, 2, 2, 1))
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        values = layer(x)
+    gradient = tape.gradient(values, x).numpy().ravel()
+    assert np.isfinite(gradient).all()
+    assert np.abs(gradient).max() > 0.01
+    if layer.encoder.discrete:
+        for pixel, chosen in enumerate(np.eye(4, dtype=bool).reshape(4, 1, 2, 2, 1)):
+            slope = np.sum(
+                cirq_loop(layer, np.where(chosen, 1, x)) - cirq_loop(layer, np.where(chosen, 0, x))
+            )
+            assert gradient[pixel] == pytest.approx(slope, abs=1e-5)
+
+
+def test_the_random_circuit_is_saved_as_gates():
+    layer = Quanv2D(seed=0)
+    config = {**layer.get_config(), "seed": 5}
+    assert config["ansatz"] == [{"gates": ["RY 2", "RY 2", "RZ 1", "CNOT 2 0", "RZ 2"]}]
+    assert Quanv2D.from_config(config).ansatzes[0] == layer.ansatzes[0]
+    assert layer.get_weights()[0].shape == (1, 4)
+
+
+def test_a_stacked_layer_is_told_its_range():
+    with pytest.raises(ValueError, match=r"value_range=\(-1, 1\)"):
+        Quanv2D(seed=0)(-images(1, 2, 2, 1))
+
+
+@pytest.mark.parametrize(
+    ("shape", "message"),
+    [
+        ((1, 5, 5), r"images\[..., None\]"),
+        ((1, 1, 5, 1), "smaller than"),
+        ((10**5, 128, 128, 3), "smaller batches"),
+    ],
+)
+def test_bad_shapes(shape, message):
+    with pytest.raises(ValueError, match=message):
+        Quanv2D(seed=0).compute_output_shape(shape)
