@@ -1,0 +1,67 @@
+"""Measures one tool on some cases, each in a fresh process under a memory cap. It needs only NumPy.
+
+Usage: worker.py TOOL FOLDER GIGABYTES SECONDS CASE...
+"""
+
+import importlib
+import json
+import multiprocessing
+import resource
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+_TIMING_SECONDS = 0.6
+
+
+def steady(function):
+    """The median seconds of at least three calls."""
+    times = []
+    while len(times) < 3 or sum(times) < _TIMING_SECONDS:
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def measure(tool, folder, case, gigabytes, path):
+    """Times `tool.prepare`'s functions; `step` gives the outputs and the gradient of their sum."""
+    resource.setrlimit(resource.RLIMIT_DATA, (int(gigabytes * 1e9),) * 2)
+    problem = json.loads((folder / f"{case}.json").read_text())
+    rows = dict(np.load(folder / f"{case}.npz"))
+    weights = rows.pop("weights")
+    # A peer that takes one chunk of circuits after another is timed on one chunk, and scaled.
+    total = len(next(iter(rows.values())))
+    used = min(total, tool.chunk_size(problem))
+    start = time.perf_counter()
+    forward, step = tool.prepare({**problem, "case": case}, weights, {k: v[:used] for k, v in rows.items()})
+    values, gradient = step()
+    first = time.perf_counter() - start
+    result = {"first": first, "step": steady(step) * total / used, "scaled": used < total}
+    forward()
+    result["forward"] = steady(forward) * total / used
+    result["memory"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    np.savez(path.with_suffix(".npz"), values=np.reshape(values, (used, -1)), gradient=np.ravel(gradient))
+    path.write_text(json.dumps(result))
+
+
+def main(name, folder, gigabytes, seconds, *cases):
+    tool = importlib.import_module(f"tool_{name}")
+    for case in cases:
+        path = Path(folder) / f"{case}.{name}.json"
+        arguments = tool, Path(folder), case, float(gigabytes), path
+        process = multiprocessing.get_context("fork").Process(target=measure, args=arguments)
+        process.start()
+        process.join(float(seconds))
+        reason = f"over {seconds} s" if process.is_alive() else "failed"
+        process.kill()
+        process.join()
+        if not path.exists():
+            path.write_text(json.dumps({"missing": reason}))
+        print(case, name, path.read_text(), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
