@@ -75,3 +75,11 @@ def test_without_ray_the_error_names_the_extra(functions, tmp_path, monkeypatch)
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(ValueError, match=r"\[ray\] extra"):
         run_all(functions.leak, [{}], None, tmp_path, ray_address="127.0.0.1:6379")
+
+
+@pytest.mark.parametrize("address", ["local", "auto"])
+def test_no_cluster_is_ever_started(functions, tmp_path, monkeypatch, address):
+    monkeypatch.setitem(sys.modules, "ray", None)  # So that none starts even if this test fails.
+    monkeypatch.setenv("RAY_ADDRESS", "local")
+    with pytest.raises(ValueError, match="running cluster, not 'local'"):
+        run_all(functions.leak, [{}], None, tmp_path, ray_address=address)

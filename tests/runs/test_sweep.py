@@ -102,7 +102,11 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes(functions, tmp_path, stop)
     [
         ({"how": "kill"}, ChildProcessError, r"run .*kill.* died \(exit code -9\)"),
         ({"how": "server"}, ChildProcessError, "starts the workers died"),
-        ({"how": "value"}, ValueError, r"\Arun .* failed: too few qubits\Z"),
+        (
+            {"how": "value", "settings": {"epochs": 3}},
+            ValueError,
+            r'\Arun {"how": "value"} failed: too few qubits\Z',
+        ),
         ({"how": "divide", "divisor": 0}, RuntimeError, "(?s)sweep_functions.py.*ZeroDivisionError"),
     ],
 )

@@ -175,7 +175,7 @@ def _add_circuit_choice(parser: ArgumentParser) -> None:
 
 def _add_workers(parser: ArgumentParser) -> None:
     parser.add_argument("--jobs", type=_positive, metavar="N", help="runs at once (one for each core)")
-    parser.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
+    parser.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster, which must be running")
 
 
 def _add_folder(parser: ArgumentParser) -> None:

@@ -15,6 +15,12 @@ def run_on_ray(
     name: str, tasks: list[Task], data: Any, jobs: int | None, address: str
 ) -> Generator[tuple[int, Record], None, None]:
     """Yields each task's index and record as it finishes. A connection that is already open is used as is."""
+    # Ray would start a cluster that opens a dashboard, sends usage statistics and probes cloud services.
+    if (os.environ.get("RAY_ADDRESS") if address == "auto" else address) == "local":
+        raise ValueError(
+            "the Ray address must be that of a running cluster, not 'local'; "
+            "to use this machine's cores, give no address"
+        )
     try:
         import ray
     except ImportError as error:

@@ -38,7 +38,7 @@ def run_all(
         data: What all runs share, such as the images.
         folder: Each run is stored in `folder/runs/`.
         jobs: How many run at once. The default is one for each core, of this machine or of the cluster.
-        ray_address: The address of a Ray cluster to run on, as `ray.init` takes it.
+        ray_address: The address of a running Ray cluster, or "auto" to find one. No cluster is started.
 
     Returns:
         One record for each task, in order, with the keys `task`, `result`, `seconds` and `peak_memory_mb`.

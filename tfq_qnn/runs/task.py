@@ -34,9 +34,9 @@ def run_task(name: str, task: Task, data: Any) -> Record | Exception:
         result = json.loads(to_json(function(json.loads(to_json(task)), data)))
         seconds = time.perf_counter() - start
     except (ValueError, OSError) as error:
-        return ValueError(f"run {json.dumps(task)} failed: {error}")
+        return ValueError(f"run {_label(task)} failed: {error}")
     except Exception:
-        return RuntimeError(f"run {json.dumps(task)} failed:\n{traceback.format_exc()}")
+        return RuntimeError(f"run {_label(task)} failed:\n{traceback.format_exc()}")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return {"task": task, "result": result, "seconds": seconds, "peak_memory_mb": round(peak, 1)}
 
@@ -44,6 +44,11 @@ def run_task(name: str, task: Task, data: Any) -> Record | Exception:
 def worker_died(task: Task, cause: str) -> ChildProcessError:
     """Returns the error for a worker that ended without a result."""
     return ChildProcessError(
-        f"the worker for run {json.dumps(task)} died ({cause}); if memory ran out, use fewer jobs. "
+        f"the worker for run {_label(task)} died ({cause}); if memory ran out, use fewer jobs. "
         "Finished runs are kept"
     )
+
+
+def _label(task: Task) -> str:
+    """Names a run by its plain entries, such as model and seed. Nested settings would bury the cause."""
+    return json.dumps({key: value for key, value in task.items() if not isinstance(value, dict | list)})
