@@ -44,13 +44,8 @@ def tfq_operations(
             pauli = cirq.X if isinstance(gate, cirq.CCXPowGate) else cirq.Z
             yield from rewrite(pauli(qubits[2]) ** gate.exponent, (*controls, (qubits[0], 1), (qubits[1], 1)))
         elif isinstance(gate, _POWERS):
-            for term in sympy.Add.make_args(sympy.sympify(gate.exponent, strict=True)):
-                scale, rest = (
-                    term.as_independent(*term.free_symbols, as_Add=False)
-                    if term.free_symbols
-                    else (term, None)
-                )
-                exponent = float(scale) if rest is None else float(scale) * symbol_for(rest)
+            for scale, rest in _terms(sympy.sympify(gate.exponent, strict=True)):
+                exponent = scale if rest is None else scale * symbol_for(rest)
                 if shiftable and controls and rest is not None:
                     yield from _pauli_rotations(gate, exponent, qubits, controls)
                 else:
@@ -69,6 +64,19 @@ def tfq_operations(
     return [result for operation in operations for result in rewrite(operation, ())]
 
 
+def _terms(exponent: sympy.Expr, factor: float = 1.0) -> Iterator[tuple[float, sympy.Expr | None]]:
+    """Splits a sum into numbers and what they multiply, or None for a constant."""
+    for term in sympy.Add.make_args(exponent):
+        if not term.free_symbols:
+            yield factor * float(term), None
+            continue
+        scale, rest = term.as_independent(*term.free_symbols, as_Add=False)
+        if rest.is_Add:  # As in rx(t + 1), whose exponent is (t + 1) / pi.
+            yield from _terms(rest, factor * float(scale))
+        else:
+            yield factor * float(scale), rest
+
+
 def _controlled(operation: cirq.Operation, controls: _Controls) -> cirq.Operation:
     if not controls:
         return operation
@@ -82,7 +90,7 @@ def _decomposed(operation: cirq.Operation, keep_phase: bool) -> list[cirq.Operat
     parts = None if isinstance(operation.gate, cirq.MatrixGate) else cirq.decompose_once(operation, None)
     if parts is None and len(operation.qubits) <= 3 and cirq.has_unitary(operation):
         # Cirq decomposes a matrix correctly only on qubits in sorted order.
-        place = dict(zip(cirq.LineQubit.range(len(operation.qubits)), operation.qubits, strict=True))
+        place: dict[cirq.Qid, cirq.Qid] = {cirq.LineQubit(i): q for i, q in enumerate(operation.qubits)}
         in_line = cirq.decompose_once(cirq.MatrixGate(cirq.unitary(operation)).on(*place))
         parts = [part.transform_qubits(lambda qubit: place[qubit]) for part in in_line]
     if parts is None:
@@ -113,4 +121,5 @@ def _pauli_rotations(
             turn = {"X": cirq.Y**-0.5, "Y": cirq.X**0.5}
             change = [turn[paulis[qubit]].on(qubit) for qubit in support if paulis[qubit] != "Z"]
             change += [cirq.CNOT(qubit, support[-1]) for qubit in support[:-1]]
-            yield from [*change, cirq.Z(support[-1]) ** (-2 * size * exponent), *cirq.inverse(change)]
+            yield from [*change, (cirq.Z ** (-2 * size * exponent)).on(support[-1])]
+            yield from map(cirq.inverse, reversed(change))

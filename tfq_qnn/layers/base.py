@@ -131,7 +131,7 @@ class QuantumLayer(tf.keras.layers.Layer):
     def compute_output_shape(self, input_shape: Sequence[int | None]) -> tuple[int | None, ...]:
         """Raises ValueError if the layer cannot take inputs of this shape."""
         batch, *sides = tuple(input_shape) or (None,)
-        if not sides or (None not in sides and int(np.prod(sides)) not in self._input_sizes()):
+        if not sides or tf.TensorShape(sides).num_elements() not in (None, *self._input_sizes()):
             raise ValueError(
                 f"{type(self).__name__} takes a batch of samples of {self._spec.features} values each; got "
                 f"shape {tuple(input_shape)}. Resize the samples, add a batch axis, or change the circuit."

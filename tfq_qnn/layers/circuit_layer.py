@@ -42,7 +42,7 @@ class CircuitLayer(QuantumLayer):
         # The layer runs what it would load, in which symbols differ only by name.
         circuit = from_json(self._circuit_json)
         given = [inputs] if isinstance(inputs, str | sympy.Symbol) else inputs
-        names, present = [str(symbol) for symbol in given], cirq.parameter_names(circuit)
+        names, present = [str(symbol) for symbol in given], set(cirq.parameter_names(circuit))
         if len(set(names)) < len(names) or not present.issuperset(names):
             raise ValueError(
                 f"`inputs` must be distinct symbols of the circuit, {sorted(present)}; got {names}."

@@ -105,7 +105,8 @@ def _encoder_config(encoder: Encoder) -> dict[str, Any]:
     name = _BUILT_IN.get(kind) or tf.keras.utils.get_registered_name(kind)
     if kind not in _BUILT_IN and tf.keras.utils.get_registered_object(name) is not kind:
         raise ValueError(
-            f"{kind.__name__} could not be saved: decorate it with @tf.keras.utils.register_keras_serializable()."
+            f"{kind.__name__} could not be saved: decorate it with "
+            "@tf.keras.utils.register_keras_serializable()."
         )
     try:
         return {"name": name, "options": json.loads(json.dumps(encoder.get_config()))}

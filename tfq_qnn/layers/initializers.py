@@ -47,10 +47,11 @@ def first_weights(
 @lru_cache(maxsize=32)
 def _fit(conv: Block, pool: Block, targets: _Targets) -> np.ndarray:
     """Finds the parameters with which the two blocks come closest to `targets`."""
-    pair, count = line(2), conv.num_parameters
+    a, b = pair = line(2)
+    count = conv.num_parameters
     symbols = numbered_symbols("p", count + pool.num_parameters)
     unitary = unitary_function(
-        [*conv.on(*pair, symbols[:count]), *pool.on(*pair, symbols[count:])], pair, symbols
+        [*conv.on(a, b, symbols[:count]), *pool.on(a, b, symbols[count:])], pair, symbols
     )
     strings = np.array([cirq.unitary(cirq.DensePauliString(letters)) for letters, _ in targets])
     sink = np.diag([1, -1, 1, -1])

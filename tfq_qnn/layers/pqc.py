@@ -30,8 +30,8 @@ def split_at_data(spec: CircuitSpec, number: int) -> tuple[Part, Part]:
                 continue
             if names & weights:
                 raise ValueError(
-                    f"PQC cannot express a data gate that follows or shares a trained gate, here {operation}. "
-                    "Use the layer itself with backend='tfq'."
+                    "PQC cannot express a data gate that follows or shares a trained gate, "
+                    f"here {operation}. Use the layer itself with backend='tfq'."
                 )
             reached.update(operation.qubits)
             data.append(operation)

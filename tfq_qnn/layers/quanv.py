@@ -110,8 +110,9 @@ class Quanv2D(ImageLayer):
         values = prod(n or 1 for n in (batch, *sides, colours)) * max(channels, self._spec.features)
         if values > MAX_VALUES_A_CALL:
             raise ValueError(
-                f"Inputs of shape {tuple(input_shape)} would make {values:.3g} values in one call; the limit is "
-                f"{MAX_VALUES_A_CALL:.3g}. Use smaller batches, as `model.predict` does, or smaller images."
+                f"Inputs of shape {tuple(input_shape)} would make {values:.3g} values in one call; "
+                f"the limit is {MAX_VALUES_A_CALL:.3g}. Use smaller batches, as `model.predict` does, "
+                "or smaller images."
             )
         return batch, *sides, input_shape[3] * channels
 

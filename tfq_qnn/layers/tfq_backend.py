@@ -20,7 +20,7 @@ _BYTES_AN_AMPLITUDE = 24
 
 
 class TfqBackend:
-    """A `ControlledPQC` for each filter; with noise, trajectories; with shots, parameter shifts of samples."""
+    """A `ControlledPQC` for each filter; with noise, trajectories; with shots, parameter shifts."""
 
     def __init__(
         self,

@@ -19,8 +19,9 @@ def import_tfq() -> ModuleType:
         import tensorflow_quantum
     except ModuleNotFoundError as error:
         raise ValueError(
-            f"TensorFlow Quantum is not installed ({error}). It has wheels only for Linux on x86-64, and this is "
-            f"{platform.system()} on {platform.machine()}. backend='fast' gives the same results without it."
+            f"TensorFlow Quantum is not installed ({error}). It has wheels only for Linux on x86-64, "
+            f"and this is {platform.system()} on {platform.machine()}. "
+            "backend='fast' gives the same results without it."
         ) from error
     return tensorflow_quantum
 
