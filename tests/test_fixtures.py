@@ -1,0 +1,47 @@
+"""Files of format version 1 must keep opening. Never write them again: a new format gets a new folder."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tfq_qnn import QCNN, load_model
+from tfq_qnn.files import FORMAT_VERSION, read_json
+from tfq_qnn.report import write_report
+from tfq_qnn.report.statistics import summarise
+from tfq_qnn.training.settings import from_json
+
+FOLDER = Path(__file__).parent / "fixtures" / "format1"
+STORED = json.loads((FOLDER / "outputs.json").read_text())
+
+
+@pytest.mark.parametrize("name", ["qcnn", "quanv", "circuit"])
+def test_a_model_gives_its_stored_outputs(name):
+    model = load_model(FOLDER / f"{name}.keras")
+    np.testing.assert_allclose(model(np.float32(STORED["images"])), STORED["outputs"][name], atol=1e-5)
+
+
+def test_the_metrics_give_their_scores_and_settings():
+    metrics = read_json(FOLDER / "metrics.json")
+    settings = from_json(metrics["family"], metrics["settings"])
+    assert (settings.qubits, settings.layout, settings.conv, settings.epochs) == (4, "tree", "hur3", 2)
+    scores = {name: each["test_accuracy"] for name, each in metrics["models"].items()}
+    assert scores == {"qcnn": 0.39, "dense": 0.45}
+
+
+def test_the_study_gives_its_table_and_report(tmp_path):
+    rows = summarise(read_json(FOLDER / "study.json"))
+    assert [(row["model"], row["parameters"], row["seeds"], row["test_accuracy"]) for row in rows] == [
+        ("QCNN", 12, 2, 0.39),
+        ("logistic regression", 5, 2, 0.98),
+    ]
+    shutil.copy(FOLDER / "study.json", tmp_path)
+    assert "+59.0" in write_report(tmp_path).read_text(encoding="utf-8")
+
+
+def test_a_layer_of_a_later_format_is_refused():
+    config = QCNN(2, seed=0).get_config() | {"format_version": FORMAT_VERSION + 1}
+    with pytest.raises(ValueError, match="upgrade to load it"):
+        QCNN.from_config(config)
