@@ -1,9 +1,5 @@
 """`tfq.layers.PQC`. A QCNN's circuits are serialised beforehand; a quanvolution builds its own each step."""
 
-import os
-
-os.environ["TF_USE_LEGACY_KERAS"] = "1"
-
 import tensorflow as tf
 import tensorflow_quantum as tfq
 from cases import CASES

@@ -6,6 +6,7 @@ Usage: worker.py TOOL FOLDER GIGABYTES SECONDS CASE...
 import importlib
 import json
 import multiprocessing
+import os
 import resource
 import sys
 import time
@@ -14,6 +15,13 @@ from pathlib import Path
 import numpy as np
 
 _TIMING_SECONDS = 0.6
+# Imported once, before the fork. Importing TFQ starts TensorFlow's threads, which a fork would lose.
+_PRELOADED = {
+    "ours": "tool_ours",
+    "tfq": "tfq_qnn.layers",
+    "tensorcircuit": "tensorcircuit",
+    "pennylane": "pennylane",
+}
 
 
 def steady(function):
@@ -26,9 +34,10 @@ def steady(function):
     return float(np.median(times))
 
 
-def measure(tool, folder, case, gigabytes, path):
+def measure(name, folder, case, gigabytes, path):
     """Times `tool.prepare`'s functions; `step` gives the outputs and the gradient of their sum."""
     resource.setrlimit(resource.RLIMIT_DATA, (int(gigabytes * 1e9),) * 2)
+    tool = importlib.import_module(f"tool_{name}")
     problem = json.loads((folder / f"{case}.json").read_text())
     rows = dict(np.load(folder / f"{case}.npz"))
     weights = rows.pop("weights")
@@ -48,10 +57,12 @@ def measure(tool, folder, case, gigabytes, path):
 
 
 def main(name, folder, gigabytes, seconds, *cases):
-    tool = importlib.import_module(f"tool_{name}")
+    if name == "tfq":
+        os.environ["TF_USE_LEGACY_KERAS"] = "1"
+    importlib.import_module(_PRELOADED[name])
     for case in cases:
         path = Path(folder) / f"{case}.{name}.json"
-        arguments = tool, Path(folder), case, float(gigabytes), path
+        arguments = name, Path(folder), case, float(gigabytes), path
         process = multiprocessing.get_context("fork").Process(target=measure, args=arguments)
         process.start()
         process.join(float(seconds))

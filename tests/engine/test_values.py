@@ -167,6 +167,18 @@ def test_input_gradient_that_is_asked_for_after_tracing():
     np.testing.assert_allclose(tape.gradient(values, inputs), -np.sin(inputs), atol=1e-6)
 
 
+def test_a_second_derivative_raises():
+    t, q = sympy.Symbol("t"), cirq.q(0)
+    engine, weight = Engine([([cirq.rx(t).on(q)], [cirq.Z(q)])], [q], [], [t]), tf.Variable([0.4])
+    with tf.GradientTape() as outer:
+        with tf.GradientTape() as inner:
+            value = engine(tf.zeros([1, 0]), weight)
+        slope = inner.gradient(value, weight)
+    np.testing.assert_allclose(slope, -np.sin(weight), atol=1e-6)
+    with pytest.raises(LookupError, match="first derivatives only"):
+        outer.gradient(slope, weight)
+
+
 @pytest.mark.parametrize(
     ("operation", "observable", "message"),
     [

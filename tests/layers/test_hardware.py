@@ -53,10 +53,17 @@ def test_zero_noise_is_noiseless():
         np.testing.assert_allclose(layer(PATCH), layers[0](PATCH), atol=1e-6)
 
 
+@pytest.mark.parametrize("options", [{}, {"qubits": 256, "layout": "tree"}], ids=["ring", "tree"])
+def test_the_noisy_method_is_exact_beyond_the_reach_of_a_density_matrix(options):
+    layer = QCNN(seed=0, **options)
+    x = np.random.default_rng(0).random((2, layer.input_size), np.float32)
+    np.testing.assert_allclose(layer.replace(noise=cirq.depolarize(0))(x), layer(x), atol=1e-5)
+
+
 @pytest.mark.parametrize(
     ("make", "side"),
     [
-        (lambda: QCNN(4, noise=0.01, seed=0), 2),
+        (lambda: QCNN(9, noise=0.002, seed=0), 3),
         (lambda: QCNN(4, "tree", noise=DEVICE, seed=0), 2),
         (lambda: Quanv2D(encoder="threshold", noise=DEVICE, seed=1), 2),
         (lambda: Quanv2D(encoder="angle", noise=0.02, seed=2), 2),

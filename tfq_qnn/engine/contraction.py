@@ -168,7 +168,7 @@ class Contraction:
         if not isinstance(first, Slot):
             if is_single:
                 return Tensor.constant(first, range(first.ndim))
-            return Tensor.constant(np.stack(sources, -1), [*range(first.ndim), GROUP])
+            return Tensor.constant(np.moveaxis(np.array(sources), 0, -1), [*range(first.ndim), GROUP])
         if is_single:
             stack = stacks[first.stack]
             if GROUP in stack.dims and first not in stacks:

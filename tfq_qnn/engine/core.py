@@ -13,12 +13,13 @@ from tensorflow.python.eager.record import should_record_backprop
 from .gates import lower
 from .planning import Plan
 from .problem import Expectations, Head, PauliString, Problem, SparseState
-from .program import Encode, Program, traced
+from .program import Encode, Program, is_under_xla, traced
 from .sampling import Measurements
 
 Circuit = tuple[Iterable[cirq.Operation], Sequence[cirq.PauliSumLike]]
 
 _PAULI_INDEX = {cirq.X: 1, cirq.Y: 2, cirq.Z: 3}
+_FIRST_ORDER = "tfq_qnn gives first derivatives only"
 
 
 class Engine:
@@ -84,9 +85,16 @@ class Engine:
         dtype = self._options[2]
         weights, inputs = tf.convert_to_tensor(weights, dtype), tf.convert_to_tensor(inputs, dtype)
         point = tf.stop_gradient(weights), tf.stop_gradient(inputs)
-        value = self._sampler(shots)(*point, seed) if shots else self._forward(*point)
+        # A caller under XLA compiles for its own batch size anyway, so a small batch needs no filler.
+        inline = is_under_xla()
+        if shots:
+            value = self._sampler(shots)(*point, seed)
+        else:
+            value = (self._program.forward if inline else self._forward)(*point)
 
         def backward(wanted: tuple[bool, bool]) -> Callable[[tf.Tensor], Any]:
+            if inline:
+                return lambda upstream: self._program.backward(*point, tf.stop_gradient(upstream), wanted)
             return lambda upstream: self._backward(wanted)(*point, tf.stop_gradient(upstream))
 
         # One pass gives both gradients. It is wasted on inputs that nobody watches, so those get a
@@ -130,9 +138,16 @@ def attach_gradient(
     """Returns `value`, as if it were a function of `sources` whose gradients are `gradient(upstream)`."""
     value = tf.stop_gradient(value)
 
+    def first_order(upstream: tf.Tensor) -> list[tf.Tensor | None]:
+        upstream = tf.convert_to_tensor(upstream)
+        gradients = gradient(upstream)
+        # Tied to what they depend on, so that a second derivative raises and is not taken to be zero.
+        tied = tf.identity_n([*gradients, upstream, *sources])[: len(gradients)]
+        return [None, *(tf.raw_ops.PreventGradient(input=each, message=_FIRST_ORDER) for each in tied)]
+
     @tf.custom_gradient
     def attached(value: tf.Tensor, *_: tf.Tensor) -> Any:
-        return tf.identity(value), lambda upstream: [None, *gradient(tf.convert_to_tensor(upstream))]
+        return tf.identity(value), first_order
 
     return attached(value, *sources)
 

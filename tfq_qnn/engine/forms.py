@@ -39,7 +39,7 @@ def series(action: Action, form: Form) -> Series:
             return Series((), matrices)
         return _collect(phases - (phases.max() + phases.min()) / 2, matrices)
     if phases is None:
-        return Series((), sum(_transfer(kraus, kraus) for kraus in matrices).real[None])  # type: ignore[union-attr]
+        return Series((), np.sum([_transfer(kraus, kraus) for kraus in matrices], 0).real[None])
     pairs = np.array([_transfer(left, right) for left in matrices for right in matrices])
     frequencies, terms = _collect(np.subtract.outer(phases, phases).ravel(), pairs)
     return Series(frequencies, terms.real)

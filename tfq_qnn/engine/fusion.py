@@ -122,7 +122,7 @@ class _Fuser:
 def _lone_gates(gates: Sequence[Gate]) -> set[int]:
     """Positions of the two-qubit gates that have no neighbour on the same pair."""
     last: dict[int, int] = {}
-    lone = set()
+    lone: set[int] = set()
     for position, gate in enumerate(gates):
         if len(gate.qubits) > 1 and not gate.action.is_channel:
             previous = {last.get(qubit, -1) for qubit in gate.qubits}

@@ -19,7 +19,7 @@ _MAX_UNDECOMPOSED_WIDTH = 10
 class Action:
     """What a gate does, apart from its qubits and angle. Equal gates share one instance.
 
-    `matrices` are Kraus operators; or, with `phases`, the projectors of `U(t) = sum(exp(1j * phase * t) * P)`.
+    `matrices` are Kraus operators; with `phases`, the projectors P of `U(t) = sum(exp(i * phase * t) * P)`.
     """
 
     matrices: np.ndarray

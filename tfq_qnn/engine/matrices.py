@@ -97,7 +97,7 @@ class BlockMatrices:
     def _build_bank(self, bank: _Bank, values: tf.Tensor, samples: int) -> Tensor:
         level, width, diagonal, _ = bank
         members = list(self._banks[bank])
-        batch = {SAMPLE: samples} if level is Level.SAMPLE else {}
+        batch: dict[Hashable, int] = {SAMPLE: samples} if level is Level.SAMPLE else {}
         rows = self._problem.sample_rows if batch else self._problem.weight_rows
         structures = [structure for structure, _ in members]
         if len(set(structures)) == 1:

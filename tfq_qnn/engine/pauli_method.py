@@ -1,4 +1,4 @@
-"""Computes shallow circuits as a few Pauli strings of the initial state, with coefficients that the batch shares."""
+"""Computes shallow circuits as a few Pauli strings of the initial state, with shared coefficients."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
@@ -96,7 +96,7 @@ class PauliMethod:
 
     def apply(self, shared: Mapping[Hashable, Tensor], chunk: Chunk) -> Tensor:
         values = self._state.evaluate(list(self._atoms), chunk)  # type: ignore[arg-type]
-        samples = {SAMPLE: chunk.size} if values.shape[1] is None else {}
+        samples: dict[Hashable, int] = {SAMPLE: chunk.size} if values.shape[1] is None else {}
         return contract(
             shared["matrix"], Tensor(settle(values), {"atom": len(self._atoms), **samples}), [OUTPUT]
         )

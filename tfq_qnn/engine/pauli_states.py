@@ -23,7 +23,7 @@ Atoms = list[tuple[Hashable, float]]
 
 
 class ProductAtoms:
-    """For circuits whose data gates all precede the entangling ones. An atom is a product of Bloch components."""
+    """For data gates that all precede the entangling ones. An atom is a product of Bloch components."""
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
@@ -93,7 +93,7 @@ class ProductAtoms:
 
 
 class SparseAtoms:
-    """For a given sparse state. An atom is one part of `conj(a[i]) * a[j]`, with the flips' sign and match."""
+    """For a sparse state. An atom is one part of `conj(a[i]) * a[j]`, with the flips' sign and match."""
 
     def __init__(self, problem: Problem, state: SparseState) -> None:
         self._problem, self._state = problem, state

@@ -9,6 +9,7 @@ from functools import cache, cached_property
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.ops.control_flow_util import GraphOrParentsInXlaContext
 
 from .indexing import take
 from .planning import make_plan
@@ -23,6 +24,11 @@ def traced(function: Callable[..., Any], *specs: Any, xla: bool = False) -> Call
     """Traces `function` once, outside whatever graph or tape asks for it."""
     with tf.init_scope():
         return tf.function(function, autograph=False, jit_compile=xla or None).get_concrete_function(*specs)
+
+
+def is_under_xla() -> bool:
+    """Whether the caller is being traced for XLA, which compiles for each shape and drops assertions."""
+    return not tf.executing_eagerly() and GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph())
 
 
 class Program:
@@ -91,7 +97,7 @@ class Program:
         return traced(gradient, self._shared_specs, self.input_spec, self.output_spec, xla=True)
 
     def _shared(self, weights: tf.Tensor) -> list[tf.Tensor]:
-        """The work that the batch shares: first the weights that data gates read, then the methods' tensors."""
+        """What the batch shares: first the weights that data gates read, then the methods' tensors."""
         column = weights[:, None]
         tensors = [
             (number, name, tensor)
@@ -129,6 +135,8 @@ class Program:
     ) -> tuple[tf.Tensor, list[tf.Tensor]]:
         """Concatenates the first result of `run(number, *chunks)` and adds up the second."""
         inputs, *others = batches
+        if inputs.shape[0] is not None and 0 < inputs.shape[0] <= self.plan.chunk:
+            return run(tf.constant(0), *batches)
         count, full = tf.shape(inputs)[0], self.plan.chunk
         size = tf.where(count < 2 * full, full // 8, full) if full >= 64 else tf.constant(full)
         chunks = tf.maximum((count + size - 1) // size, 1)

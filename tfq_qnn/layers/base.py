@@ -106,7 +106,7 @@ class QuantumLayer(tf.keras.layers.Layer):
     @tf.autograph.experimental.do_not_convert
     def _compute(self, inputs: Any) -> tf.Tensor:
         values = self._as_floats(inputs)
-        self.compute_output_shape(tuple(values.shape))
+        shape = self.compute_output_shape(tuple(values.shape))
         valid = check_values(values, self.value_range, type(self).__name__)
         samples = self._to_samples(scale_values(values, self.value_range))
         rows = tf.reshape(samples, [tf.reduce_prod(tf.shape(samples)[:-1]), self._spec.features])
@@ -120,7 +120,7 @@ class QuantumLayer(tf.keras.layers.Layer):
             )
         else:
             outputs = self._run(rows, weights, self.shots, seed)
-        outputs = self._to_output(outputs, samples)
+        outputs = tf.ensure_shape(self._to_output(outputs, samples), shape)
         poison = tf.where(valid, tf.ones([], outputs.dtype), tf.constant(np.nan, outputs.dtype))
         return outputs * tf.reshape(poison, [-1] + [1] * (outputs.shape.rank - 1))
 
@@ -257,7 +257,7 @@ class QuantumLayer(tf.keras.layers.Layer):
         return tf.reshape(values, [tf.shape(values)[0], self._spec.features])
 
     def _to_output(self, outputs: tf.Tensor, samples: tf.Tensor) -> tf.Tensor:
-        return tf.ensure_shape(outputs, [samples.shape[0], len(self._spec.observables)])
+        return outputs
 
     def _checked(self, batch: Any) -> tf.Tensor:
         values = self._as_floats(batch)

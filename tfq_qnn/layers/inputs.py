@@ -6,7 +6,8 @@ from numbers import Real
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.ops.control_flow_util import GraphOrParentsInXlaContext
+
+from ..engine import is_under_xla
 
 ValueRange = tuple[float, float] | None
 
@@ -47,9 +48,9 @@ def check_values(values: tf.Tensor, value_range: ValueRange, layer: str) -> tf.T
             "value_range=(-1, 1); replace any NaN."
         )
     valid = tf.reduce_all(valid, list(range(1, values.shape.rank)))
+    if is_under_xla():
+        return valid
     if not tf.executing_eagerly():
-        if GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph()):
-            return valid
         with tf.control_dependencies([tf.Assert(tf.reduce_all(valid), [f"{layer} takes {rule}. {fix}"])]):
             return tf.identity(valid)
     if not valid.numpy().all():

@@ -145,9 +145,8 @@ class Quanv2D(ImageLayer):
         return tf.transpose(offsets, [1, 2, 3, 4, 0])
 
     def _to_output(self, outputs: tf.Tensor, samples: tf.Tensor) -> tf.Tensor:
-        channels = samples.shape[3] * self.filters * len(self._spec.observables)
-        images = tf.reshape(outputs, tf.concat([tf.shape(samples)[:3], [channels]], 0))
-        return tf.ensure_shape(images, [*samples.shape[:3], channels])
+        *sides, colours, _ = tf.unstack(tf.shape(samples))
+        return tf.reshape(outputs, [*sides, colours * self.filters * len(self._spec.observables)])
 
     def _circuit_config(self) -> dict[str, Any]:
         return {
