@@ -138,7 +138,7 @@ class Program:
         if inputs.shape[0] is not None and 0 < inputs.shape[0] <= self.plan.chunk:
             return run(tf.constant(0), *batches)
         count, full = tf.shape(inputs)[0], self.plan.chunk
-        size = tf.where(count < 2 * full, full // 8, full) if full >= 64 else tf.constant(full)
+        size = tf.where(count < 2 * full, max(full // 8, 32), full) if full >= 64 else tf.constant(full)
         chunks = tf.maximum((count + size - 1) // size, 1)
         # The filler repeats a real sample, at which the gradient is finite, and counts for nothing.
         missing = chunks * size - count

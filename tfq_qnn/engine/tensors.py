@@ -23,6 +23,7 @@ SAMPLE, GROUP, REIM = "sample", "group", "reim"
 _MAX_UNROLLED = 16
 _MIN_VECTOR_SIZE = 1024
 _LONG_RUN = 7
+_MINOR_NANOSECONDS = 30_000
 # [part of a, part of the product, part of b]
 _COMPLEX_PRODUCT = np.array([[[1, 0], [0, 1]], [[0, -1], [1, 0]]], float)
 _differentiating = ContextVar("differentiating", default=False)
@@ -180,7 +181,9 @@ class _Product:
         unrolled, called = product_costs(
             *(prod(sizes[label] for label in labels) for labels in (self.batch, *free, self.summed))
         )
-        self.unrolled = unrolled <= called and SAMPLE not in self.summed
+        # A small product that runs once a call is not worth the time to compile its unrolled sum.
+        is_minor = SAMPLE not in sizes and called < _MINOR_NANOSECONDS and bool(self.summed)
+        self.unrolled = unrolled <= called and SAMPLE not in self.summed and not is_minor
         if self.unrolled:
             order = keep if exact else _vector_order(keep, large, sizes)
         else:
