@@ -33,6 +33,7 @@ class PauliMethod:
         self._entries: dict[tuple[int, int, int], float] = defaultdict(float)  # (monomial, atom, term)
         self._weights: list[np.ndarray] = []
         self._terms = 0
+        self._mixes = False
 
     def add(self, head: Head, max_paths: int, max_atoms: float) -> bool:
         """Takes `head` if it stays within the limits."""
@@ -61,6 +62,7 @@ class PauliMethod:
             monomial = self._monomials.setdefault(waves, len(self._monomials))
             self._entries[monomial, self._atoms.setdefault(atom, len(self._atoms)), term] += coefficient
         self._weights.append(readout.weights)
+        self._mixes |= readout.mixes
         self._terms += len(readout.strings)
         return True
 
@@ -68,7 +70,7 @@ class PauliMethod:
     def cost(self) -> Cost:
         atoms, outputs = len(self._atoms), sum(weights.shape[1] for weights in self._weights)
         floats = 2 * atoms + outputs + 20 * len(self._problem.inputs)
-        shared = 4 * len(self._entries) + 2 * atoms * self._terms
+        shared = 4 * len(self._entries) + (2 * atoms + self._mixes * outputs) * self._terms
         return Cost(floats + atoms * outputs / 50, atoms * outputs, max(atoms, outputs), floats, shared)
 
     def prepare(self, weights: tf.Tensor) -> Mapping[Hashable, Tensor]:
@@ -89,9 +91,9 @@ class PauliMethod:
         entries = take(values, monomial) * np.array(list(self._entries.values()))
         summed = accumulate(entries, atom * self._terms + term, len(self._atoms) * self._terms)
         matrix = Tensor(summed, {"atom": len(self._atoms), "term": self._terms})
-        mixing = block_diag(*self._weights)
-        if np.array_equal(mixing, np.eye(self._terms)):
+        if not self._mixes:
             return {"matrix": matrix.rename({"term": OUTPUT})}
+        mixing = block_diag(*self._weights)
         return {"matrix": contract(matrix, Tensor.constant(mixing, ["term", OUTPUT]), ["atom", OUTPUT])}
 
     def apply(self, shared: Mapping[Hashable, Tensor], chunk: Chunk) -> Tensor:

@@ -59,6 +59,11 @@ class Expectations:
     def size(self) -> int:
         return self.weights.shape[1]
 
+    @property
+    def mixes(self) -> bool:
+        """False if each output is just the string of the same number."""
+        return not np.array_equal(self.weights, np.eye(len(self.strings)))
+
     def paulis_on(self, qubit: int) -> list[int]:
         return [dict(string).get(qubit, 0) for string in self.strings]
 

@@ -78,7 +78,7 @@ def add_observables(
     term = network.label(len(readout.strings))
     for qubit, labels in wires.items():
         network.add(paulis[readout.paulis_on(qubit)], [term, *labels])
-    if np.array_equal(readout.weights, np.eye(len(readout.strings))):
+    if not readout.mixes:
         network.output.append(term)
     else:
         network.output.append(network.label(readout.size))

@@ -18,8 +18,9 @@ from .image_layer import ImageLayer
 AnsatzLike = Ansatz | cirq.AbstractCircuit | AnsatzFunction
 
 MAX_FILTERS = 1024
-MAX_KERNEL_SIDE = 64
-MAX_ROTATIONS = 10_000
+MAX_CHANNELS = 4096
+MAX_KERNEL_SIDE = 32
+MAX_ROTATIONS = 20_000
 MAX_VALUES_A_CALL = 2**30
 
 
@@ -70,6 +71,10 @@ class Quanv2D(ImageLayer):
         check_choice("padding", self.padding, ("valid", "same"))
         shape = tuple(self.kernel_size)
         qubits = circuits.line(self.encoder.num_qubits(shape))
+        check_count("filters * qubits", self.filters * len(qubits), high=MAX_CHANNELS)
+        check_count(
+            "filters * uploads * rotations", self.filters * self.uploads * rotations, 0, MAX_ROTATIONS
+        )
         self.ansatzes = self._make_ansatzes(ansatz, len(qubits))
         count = self.ansatzes[0].num_parameters
         symbols = numbered_symbols("w", self.filters * self.uploads * count, digits=8)

@@ -12,14 +12,14 @@ from .._checks import check_count
 from ..gates import line, numbered_symbols
 from .base import Array, Encoder, Shape, Template, cached_template, pixel_count
 
-MAX_QUBITS = 20
+MAX_QUBITS = 16
 # A sum of squares below this counts as zero. Above it, float32 gradients cannot overflow.
 _TINY = 1e-24
 
 
 @dataclass(frozen=True)
 class Amplitude(Encoder):
-    """The state sum_i p_i |i> / |p|, padded with zeros to a power of two, on at most 20 qubits.
+    """The state sum_i p_i |i> / |p|, padded with zeros to a power of two, on at most 16 qubits.
 
     Values may be negative. An input of all zeros gives |0...0>.
 
