@@ -78,7 +78,7 @@ def chart(results, path):
         times = [1e3 * results[name].get(tool, {}).get("step", np.nan) for name in names]
         axes.bar(np.arange(len(names)) + 0.2 * (number - 1.5), times, 0.19, label=label)
     axes.set(yscale="log", ylabel="ms (lower is better)", title="Values and gradients for one batch")
-    axes.set_xticks(range(len(names)), names)
+    axes.set_xticks(range(len(names)), [name.replace("-", "\n") for name in names])
     figure.legend(loc="outside right upper")
     figure.savefig(path, dpi=100)
 
