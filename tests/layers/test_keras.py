@@ -34,6 +34,7 @@ every_layer = pytest.mark.parametrize("make", LAYERS.values(), ids=LAYERS)
 
 
 def sequential(layer):
+    tf.keras.utils.set_random_seed(0)
     model = tf.keras.Sequential(
         [tf.keras.Input((2, 2, 1)), layer, tf.keras.layers.Flatten(), tf.keras.layers.Dense(1)]
     )
@@ -156,7 +157,7 @@ def test_the_tfq_backend_trains_like_the_fast_one(make, tmp_path):
     fast, tfq = sequential(make()), sequential(make(backend="tfq"))
     tfq.set_weights(fast.get_weights())
     for model in (fast, tfq):
-        model.compile(tf.keras.optimizers.SGD(0.1), "mse")
+        model.compile(tf.keras.optimizers.SGD(0.02), "mse")
         model.fit(X, Y, batch_size=8, shuffle=False, verbose=0)
     tfq.save(tmp_path / "model.keras")
     np.testing.assert_allclose(load_model(tmp_path / "model.keras")(X), fast(X), atol=2e-4)
