@@ -109,9 +109,10 @@ def test_a_1024_qubit_tree_starts_with_a_signal_and_linear_cost():
     assert layer.plan.bytes < 1e9
 
 
-def test_a_wide_ring_is_refused_with_its_estimate():
-    with pytest.raises(TooCostlyError, match=r"would need about .* GB"):
-        QCNN(64)
+@pytest.mark.parametrize(("qubits", "qualifier"), [(64, "about"), (784, "over")])
+def test_a_wide_ring_is_refused_with_its_estimate(qubits, qualifier):
+    with pytest.raises(TooCostlyError, match=rf"would need {qualifier} \d.* GB"):
+        QCNN(qubits)
 
 
 def test_raw_pixels_as_radians():

@@ -27,19 +27,21 @@ _TYPICAL_CHUNK = 8
 _NANOSECONDS_AN_OP = 300
 _MAX_GREEDY_LEAVES = 1500
 _MAX_ANNEALED_LEAVES = 800
+_HOPELESS_LABELS = 100
 
 
 class Path:
     """A contraction order: pair `i` makes tensor `len(leaves) + i`."""
 
     def __init__(self, network: Network, pairs: Pairs) -> None:
+        self.labels = _kept_labels(network, pairs)
+        pairs = pairs[: len(self.labels) - len(network.leaves)]
         self.network, self.pairs = network, pairs
         masks, offset = [], 0
         for size in network.sizes:
             bits = max((size - 1).bit_length(), 1)
             masks.append(((1 << bits) - 1) << offset if size > 1 else 0)
             offset += bits
-        self.labels = kept_labels(network, pairs)
         kinds = [(int(leaf.level), leaf.is_complex) for leaf in network.leaves]
         for a, b in pairs:
             kinds.append((max(kinds[a][0], kinds[b][0]), kinds[a][1] or kinds[b][1]))
@@ -160,7 +162,7 @@ def _absorb_small(network: Network) -> tuple[Pairs, dict[int, frozenset[int]]]:
     return pairs, tensors
 
 
-def kept_labels(network: Network, pairs: Pairs) -> list[tuple[int, ...]]:
+def _kept_labels(network: Network, pairs: Pairs) -> list[tuple[int, ...]]:
     """The labels of every leaf and product, in order of appearance in its operands."""
     tensors = [leaf.labels for leaf in network.leaves]
     uses = Counter(label for labels in [*tensors, network.output] for label in labels)
@@ -169,6 +171,9 @@ def kept_labels(network: Network, pairs: Pairs) -> list[tuple[int, ...]]:
         uses.subtract(shared)
         merged = dict.fromkeys(tensors[a] + tensors[b])
         tensors.append(tuple(label for label in merged if label not in shared or uses[label] > 1))
+        # No search will mend this path, and its start is costly enough to have it refused.
+        if len(tensors[-1]) > _HOPELESS_LABELS and len(network.leaves) > _MAX_ANNEALED_LEAVES:
+            break
     return tensors
 
 

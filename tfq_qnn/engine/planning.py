@@ -165,8 +165,10 @@ def _bytes(cost: Cost, item_size: int, samples: int) -> float:
 
 def _check_fits(cost: Cost, item_size: int, limit: float) -> None:
     if (needed := _bytes(cost, item_size, 1)) > limit:
+        # The largest estimates are cut short, so they are only lower bounds.
+        qualifier = "about" if needed < 1e40 else "over"
         raise TooCostlyError(
-            f"Simulating this circuit would need about {needed / 1e9:.3g} GB and {cost.multiply_adds:.2g} "
-            f"multiply-adds for one sample; the limit is {limit / 1e9:.3g} GB. Use fewer qubits or a thinner "
-            f"circuit such as a tree, or raise the limit with {MEMORY_VARIABLE}."
+            f"Simulating this circuit would need {qualifier} {needed / 1e9:.3g} GB and "
+            f"{cost.multiply_adds:.2g} multiply-adds for one sample; the limit is {limit / 1e9:.3g} GB. Use "
+            f"fewer qubits or a thinner circuit such as a tree, or raise the limit with {MEMORY_VARIABLE}."
         )

@@ -1,9 +1,7 @@
 """What the quantum layers share: weights, backends, saving, and the ways out to Cirq, TFQ and Qiskit."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import cirq
@@ -15,7 +13,7 @@ from .. import circuits
 from ..circuits import Noise, Part, check_choice, check_count
 from ..engine import Plan, memory_limit
 from ..files import FORMAT_VERSION
-from .fast_backend import FastBackend, TrajectoryBackend
+from .fast_backend import Request, shared_backend
 from .inputs import ValueRange, check_values, scale_values
 from .pqc import make_pqc, split_at_data
 from .spec import CircuitSpec, bind
@@ -86,7 +84,7 @@ class QuantumLayer(tf.keras.layers.Layer):
             key = json.dumps(
                 [type(self).__name__, self.dtype, id(type(spec.encoder)), memory_limit(), *options]
             )
-            self._run: Any = _shared_backend(_Request(key, spec, self.noise, self.dtype, self.trajectories))
+            self._run: Any = shared_backend(Request(key, spec, self.noise, self.dtype, self.trajectories))
         else:
             sampler = self.backend if isinstance(self.backend, cirq.Sampler) else None
             self._run = TfqBackend(spec, self.noise, self.shots, self.trajectories, self.gradient, sampler)
@@ -293,20 +291,3 @@ class QuantumLayer(tf.keras.layers.Layer):
             circuit.append(cirq.I.on_each(sorted(set(spec.qubits) - circuit.all_qubits())))
             results.append(circuit)
         return results
-
-
-@dataclass(frozen=True)
-class _Request:
-    key: str
-    spec: CircuitSpec = field(compare=False)
-    noise: Noise | None = field(compare=False)
-    dtype: str
-    trajectories: int
-
-
-@lru_cache(maxsize=8)
-def _shared_backend(request: _Request) -> Callable[..., tf.Tensor]:
-    """Layers with the same circuits share their plan and their compiled code."""
-    if request.noise is not None and request.spec.gates_vary:
-        return TrajectoryBackend(request.spec, request.noise, request.dtype, request.trajectories)
-    return FastBackend(request.spec, request.noise, request.dtype)

@@ -1,5 +1,7 @@
 """Runs a layer's circuits on the engine."""
 
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -80,6 +82,25 @@ class TrajectoryBackend:
         rows = tf.ensure_shape(rows, [None, 3 * len(self._support)])
         values = self.engine(rows, weights, shots=shots and shots // count, seed=seed)
         return tf.reduce_mean(tf.reshape(values, [-1, count, self.engine.outputs]), 1)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a backend is made from. Requests with equal keys describe the same circuits and noise."""
+
+    key: str
+    spec: CircuitSpec = field(compare=False)
+    noise: Noise | None = field(compare=False)
+    dtype: str
+    trajectories: int
+
+
+@lru_cache(maxsize=8)
+def shared_backend(request: Request) -> FastBackend | TrajectoryBackend:
+    """Layers with the same circuits share their plan and their compiled code."""
+    if request.noise is not None and request.spec.gates_vary:
+        return TrajectoryBackend(request.spec, request.noise, request.dtype, request.trajectories)
+    return FastBackend(request.spec, request.noise, request.dtype)
 
 
 def _closed_form(encoder: Encoder, shape: tuple[int, ...]) -> SparseState | None:
