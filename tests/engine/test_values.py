@@ -59,6 +59,7 @@ def assert_matches_cirq(operations, observables, inputs, weights, seed=0):
             lambda t, dx=dx, dw=dw: np.sum(expected(x + t * dx, w + t * dw) * mix), 0.0, 1e-5
         )
         assert np.sum(of_x * dx) + np.sum(of_w * dw) == pytest.approx(slope, rel=1e-4, abs=1e-4)
+    return engine
 
 
 @pytest.mark.parametrize(
@@ -70,6 +71,25 @@ def test_random_circuits(force, kind, seed):
     a, b, c, d = cirq.LineQubit.range(4)
     operations += [cirq.CNOT(b, d), cirq.rx(weights[0]).on(d), cirq.CZ(a, c), cirq.YY(a, d) ** weights[1]]
     assert_matches_cirq(operations, observables, inputs, weights, seed)
+
+
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_observables_that_stay_diagonal_on_dropped_qubits(force, monkeypatch, outputs):
+    force("pulled back")
+    monkeypatch.setattr(planning, "_OPERATOR_WIDTHS", (2,))
+    qubits = cirq.LineQubit.range(8)
+    inputs, weights = sympy.symbols("x:8"), sympy.symbols("t:8")
+    a, b, c, d, *_ = qubits
+    operations = [
+        *(cirq.ry(x + 1).on(qubit) for x, qubit in zip(inputs, qubits, strict=True)),
+        *(cirq.ISWAP(*qubits[i : i + 2]) ** weights[i] for i in reversed(range(7))),
+        cirq.CZ(c, a),
+        cirq.CZ(d, b) ** weights[7],
+        cirq.ISWAP(a, b) ** weights[2],
+    ]
+    observables = [cirq.X(a) * cirq.Z(b), cirq.Y(b)][:outputs]
+    [method] = assert_matches_cirq(operations, observables, inputs, weights).plan.methods
+    assert method._controls == [2, 3]
 
 
 def test_noisy_random_circuit():
@@ -143,17 +163,23 @@ def test_circuits_that_need_different_methods_keep_their_order():
     np.testing.assert_allclose(engine(point[None, :3], point[3:])[0], expected, atol=1e-10)
 
 
-@pytest.mark.parametrize("count", [0, 1, 1025, 20_000])
-def test_any_batch_size_gives_exact_values_and_gradients(count):
+@pytest.mark.parametrize("count", [0, 1, 1024, 1025, 20_000])
+@pytest.mark.parametrize("in_graph", [False, True])
+def test_any_batch_size_gives_exact_values_and_gradients(count, in_graph):
     x, t = sympy.symbols("x t")
     q = cirq.q(0)
     # The filler of the last chunk must not be zero, where the logarithm would spoil the gradient.
     engine = Engine([([cirq.rx(sympy.log(x)).on(q), cirq.rx(t).on(q)], [cirq.Z(q)])], [q], [x], [t])
     inputs, weight = np.linspace(0.5, 2, count, dtype=np.float32)[:, None], tf.Variable([0.3])
-    with tf.GradientTape() as tape:
-        values = engine(inputs, weight)
+
+    def step(inputs):
+        with tf.GradientTape() as tape:
+            values = engine(inputs, weight)
+        return values, tape.gradient(values, weight)
+
+    values, gradient = (tf.function(step) if in_graph else step)(inputs)
     np.testing.assert_allclose(values, np.cos(np.log(inputs) + 0.3), atol=1e-6)
-    np.testing.assert_allclose(tape.gradient(values, weight), -np.sin(np.log(inputs) + 0.3).sum(), rtol=1e-4)
+    np.testing.assert_allclose(gradient, -np.sin(np.log(inputs) + 0.3).sum(), rtol=1e-4)
 
 
 def test_input_gradient_that_is_asked_for_after_tracing():

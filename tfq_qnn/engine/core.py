@@ -1,25 +1,24 @@
 """The engine's public face: Cirq circuits and observables in, a differentiable function out."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property, partial
 from typing import Any
 
 import cirq
 import numpy as np
 import sympy
 import tensorflow as tf
-from tensorflow.python.eager.record import should_record_backprop
 
 from .gates import lower
 from .planning import Plan
 from .problem import Expectations, Head, PauliString, Problem, SparseState
-from .program import Encode, Program, is_under_xla, traced
+from .program import Encode, Program
 from .sampling import Measurements
+from .tracing import OneCall, Wanted, differentiable
 
 Circuit = tuple[Iterable[cirq.Operation], Sequence[cirq.PauliSumLike]]
 
 _PAULI_INDEX = {cirq.X: 1, cirq.Y: 2, cirq.Z: 3}
-_FIRST_ORDER = "tfq_qnn gives first derivatives only"
 
 
 class Engine:
@@ -71,8 +70,7 @@ class Engine:
         self._program = Program(self._problem, *self._options)
         self.plan: Plan = self._program.plan
         self.outputs = self._program.outputs
-        self._backward = cache(self._trace_backward)
-        self._sampler = cache(self._trace_sampler)
+        self._eager = cache(lambda shots: OneCall(partial(self._build_graph, shots)))
 
     def __call__(
         self, inputs: Any, weights: Any, *, shots: int | None = None, seed: tf.Tensor | None = None
@@ -84,72 +82,34 @@ class Engine:
         """
         dtype = self._options[2]
         weights, inputs = tf.convert_to_tensor(weights, dtype), tf.convert_to_tensor(inputs, dtype)
-        point = tf.stop_gradient(weights), tf.stop_gradient(inputs)
-        # A caller under XLA compiles for its own batch size anyway, so a small batch needs no filler.
-        inline = is_under_xla()
-        if shots:
-            value = self._sampler(shots)(*point, seed)
-        else:
-            value = (self._program.forward if inline else self._forward)(*point)
+        run = self._eager(shots) if tf.executing_eagerly() else partial(self._build_graph, shots)
+        return run(weights, inputs, *([tf.convert_to_tensor(seed, tf.int64)] if shots else []))
 
-        def backward(wanted: tuple[bool, bool]) -> Callable[[tf.Tensor], Any]:
-            if inline:
-                return lambda upstream: self._program.backward(*point, tf.stop_gradient(upstream), wanted)
-            return lambda upstream: self._backward(wanted)(*point, tf.stop_gradient(upstream))
+    def _build_graph(
+        self, shots: int | None, weights: tf.Tensor, inputs: tf.Tensor, seed: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        program, point, samples = self._program, tf.stop_gradient(weights), tf.stop_gradient(inputs)
+        shared = [] if shots else program.prepare(point)
+        value = self._sample(point, samples, shots, seed) if shots else program.forward(shared, samples)
 
-        # One pass gives both gradients. It is wasted on inputs that nobody watches, so those get a
-        # pass of their own, which runs only if their gradient is asked for after all.
-        if should_record_backprop([weights]) and should_record_backprop([inputs]):
-            return attach_gradient(value, [weights, inputs], backward((True, True)))
-        value = attach_gradient(value, [weights], backward((True, False)))
-        return value + attach_gradient(tf.zeros_like(value), [inputs], backward((False, True)))
+        def gradient(upstream: tf.Tensor, wanted: Wanted) -> list[tf.Tensor]:
+            return program.backward(point, shared or program.prepare(point), samples, upstream, wanted)
 
-    @cached_property
-    def _forward(self) -> Callable[..., tf.Tensor]:
-        return traced(self._program.forward, self._program.weight_spec, self._program.input_spec)
+        return differentiable(value, weights, inputs, gradient)
 
-    def _trace_backward(self, wanted: tuple[bool, bool]) -> Callable[..., list[tf.Tensor]]:
-        program = self._program
-        specs = program.weight_spec, program.input_spec, program.output_spec
-        return traced(lambda *tensors: program.backward(*tensors, wanted), *specs)  # type: ignore[call-arg]
-
-    def _trace_sampler(self, shots: int) -> Callable[..., tf.Tensor]:
+    def _sample(self, weights: tf.Tensor, inputs: tf.Tensor, shots: int, seed: tf.Tensor) -> tf.Tensor:
         measurements, program = self._measuring
 
-        def sample(weights: tf.Tensor, inputs: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-            def finish(probabilities: tf.Tensor, chunk: tf.Tensor) -> tf.Tensor:
-                return measurements.estimate(
-                    probabilities, shots, tf.random.fold_in(seed, tf.cast(chunk, tf.int64), "philox")
-                )
+        def finish(probabilities: tf.Tensor, chunk: tf.Tensor) -> tf.Tensor:
+            key = tf.random.fold_in(seed, tf.cast(chunk, tf.int64), "philox")
+            return measurements.estimate(probabilities, shots, key)
 
-            return program.forward(weights, inputs, finish)
-
-        return traced(sample, program.weight_spec, program.input_spec, tf.TensorSpec([2], tf.int64))
+        return program.forward(program.prepare(weights), inputs, finish)
 
     @cached_property
     def _measuring(self) -> tuple[Measurements, Program]:
         measurements = Measurements(self._problem)
         return measurements, Program(measurements.problem, *self._options)
-
-
-def attach_gradient(
-    value: tf.Tensor, sources: Sequence[tf.Tensor], gradient: Callable[..., Any]
-) -> tf.Tensor:
-    """Returns `value`, as if it were a function of `sources` whose gradients are `gradient(upstream)`."""
-    value = tf.stop_gradient(value)
-
-    def first_order(upstream: tf.Tensor) -> list[tf.Tensor | None]:
-        upstream = tf.convert_to_tensor(upstream)
-        gradients = gradient(upstream)
-        # Tied to what they depend on, so that a second derivative raises and is not taken to be zero.
-        tied = tf.identity_n([*gradients, upstream, *sources])[: len(gradients)]
-        return [None, *(tf.raw_ops.PreventGradient(input=each, message=_FIRST_ORDER) for each in tied)]
-
-    @tf.custom_gradient
-    def attached(value: tf.Tensor, *_: tf.Tensor) -> Any:
-        return tf.identity(value), first_order
-
-    return attached(value, *sources)
 
 
 def expectations_of(observables: Sequence[cirq.PauliSumLike], index: dict[cirq.Qid, int]) -> Expectations:

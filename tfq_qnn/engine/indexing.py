@@ -1,13 +1,16 @@
 """Fixed selections of rows. Their gradients are gathers too, because XLA scatters slowly on a CPU."""
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 import tensorflow as tf
 
-from .tensors import Label, Tensor, settle, with_gradient
+from .tensors import Label, Tensor, contract, settle, with_gradient
 
 Rows = Sequence[int] | np.ndarray
+
+_MAX_DENSE_WORK = 2**15
 
 
 def take(values: tf.Tensor, rows: Rows, axis: int = 0, fill: float = 0) -> tf.Tensor:
@@ -30,6 +33,14 @@ def take(values: tf.Tensor, rows: Rows, axis: int = 0, fill: float = 0) -> tf.Te
 def accumulate(values: tf.Tensor, rows: Rows, count: int, axis: int = 0) -> tf.Tensor:
     """Adds row `i` of `values` to row `rows[i]` of `count` rows of zeros, and drops it if that is -1."""
     targets = np.asarray(rows, np.int32)
+    if values.shape.is_fully_defined() and count * values.shape.num_elements() <= _MAX_DENSE_WORK:
+        # One product with zeros and ones compiles much sooner than the gathers below.
+        shape = values.shape.as_list()
+        sizes = prod(shape[:axis]), shape[axis], prod(shape[axis + 1 :])
+        dims: dict[Label, int] = dict(zip(("before", "given", "after"), sizes, strict=True))
+        ones = Tensor.constant(1.0 * (targets[:, None] == np.arange(count)), ["given", "sum"])
+        sums = contract(ones, Tensor(values, dims), ["before", "sum", "after"])
+        return tf.reshape(sums.array(["before", "sum", "after"]), [*shape[:axis], count, *shape[axis + 1 :]])
     sources = np.flatnonzero(targets >= 0)
     sources = sources[np.argsort(targets[sources], kind="stable")]
     filled, first, owner = np.unique(targets[sources], return_index=True, return_inverse=True)
@@ -59,6 +70,11 @@ def single_rows(tensor: Tensor, label: Label, rows: Sequence[int]) -> dict[int, 
     pieces = dict(zip(cuts, tf.split(_around(tensor, label), np.diff(cuts).tolist(), 1), strict=False))
     dims = {other: size for other, size in tensor.dims.items() if other != label}
     return {row: Tensor(pieces[row], dims) for row in rows}
+
+
+def halves(tensor: Tensor, label: Label) -> list[Tensor]:
+    dims = {**tensor.dims, label: tensor.dims[label] // 2}
+    return [Tensor(half, dims) for half in tf.split(_around(tensor, label), 2, 1)]
 
 
 def concatenate(tensors: Sequence[Tensor], label: Label) -> Tensor:

@@ -14,10 +14,10 @@ from .angles import Angles
 from .forms import Form, Series, embed, series
 from .fusion import Block
 from .gates import Action, lower
-from .indexing import take_along
+from .indexing import halves
 from .network import Level, Slot
 from .problem import Problem
-from .tensors import GROUP, SAMPLE, Tensor, contract, settle
+from .tensors import GROUP, REIM, SAMPLE, Tensor, contract, settle
 
 Structure = tuple[tuple[Action, tuple[int, ...]], ...]
 _OWN_BANK_SIZE = 16
@@ -104,7 +104,10 @@ class BlockMatrices:
             structures = structures[:1]
         frequencies, tables = _tables([_factors(s, width, self._form) for s in structures])
         length = frequencies.shape[1]
-        expressions = [a[step] if step < len(a) else None for step in range(length) for _, a in members]
+        # In bit-reversed order, each round of products pairs the first half of the steps with the second.
+        steps = np.arange(length).reshape([2] * (length.bit_length() - 1)).T.ravel()
+        frequencies, tables = frequencies[:, steps], tables[:, :, :, steps]
+        expressions = [a[step] if step < len(a) else None for step in steps for _, a in members]
         angles = tf.reshape(Angles(expressions, rows)(values), [length, len(members), -1])
         phases = angles * tf.constant(frequencies[..., None], values.dtype)
         waves = [wave(phase) for phase in tf.unstack(phases) for wave in (tf.cos, tf.sin)]
@@ -116,6 +119,11 @@ class BlockMatrices:
             {"term": len(waves), "step": length, GROUP: len(members), **batch},
         )
         sides = ["row"] if diagonal else ["row", "column"]
+        # As real matrices of twice the size, a chain takes one product in each round and not two.
+        is_doubled = np.iscomplexobj(tables) and length > 1 and not diagonal and not batch
+        if is_doubled:
+            columns = [np.concatenate([each.real, each.imag], 1) for each in (tables, 1j * tables)]
+            tables = np.concatenate(columns, 2)
         tables = np.einsum("tiisg->tisg", tables) if diagonal else tables
         labels = ["term", *sides, "step", GROUP]
         table = (
@@ -123,15 +131,18 @@ class BlockMatrices:
             if len(structures) > 1
             else Tensor.constant(tables[..., 0], labels[:-1])
         )
-        matrices = contract(table, features, [*sides, "step"])
-        while length > 1:
-            early, late = (take_along(matrices, "step", range(i, length, 2)) for i in (0, 1))
+        matrices = contract(table, features, ["step", *sides])
+        while matrices.dims["step"] > 1:
+            early, late = halves(matrices, "step")
             matrices = contract(
-                late.rename({"column": "via"}), early.rename({"row": "via"}), [*sides, "step"]
+                late.rename({"column": "via"}), early.rename({"row": "via"}), ["step", *sides]
             )
-            length //= 2
+        if is_doubled:
+            matrices = halves(matrices, "column")[0].split("row", [REIM, "row"], [2, 2**width])
         for number, side in enumerate(sides):
-            matrices = matrices.split(side, range(number * width, (number + 1) * width), self._form.value)
+            matrices = matrices.split(
+                side, range(number * width, (number + 1) * width), [self._form.value] * width
+            )
         return matrices.split("step", [])
 
 

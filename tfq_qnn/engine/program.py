@@ -9,26 +9,18 @@ from functools import cache, cached_property
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.ops.control_flow_util import GraphOrParentsInXlaContext
 
 from .indexing import take
 from .planning import make_plan
 from .problem import OUTPUT, Chunk, Problem
 from .tensors import SAMPLE, Label, Tensor, differentiating
+from .tracing import Wanted, compile_in_background, is_under_xla, traced
 
 Encode = Callable[[tf.Tensor], tf.Tensor]
 Finish = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 
-
-def traced(function: Callable[..., Any], *specs: Any, xla: bool = False) -> Callable[..., Any]:
-    """Traces `function` once, outside whatever graph or tape asks for it."""
-    with tf.init_scope():
-        return tf.function(function, autograph=False, jit_compile=xla or None).get_concrete_function(*specs)
-
-
-def is_under_xla() -> bool:
-    """Whether the caller is being traced for XLA, which compiles for each shape and drops assertions."""
-    return not tf.executing_eagerly() and GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph())
+# Compiling ahead runs a few chunks at once, beside the caller's.
+_MAX_BYTES_AHEAD = 3e8
 
 
 class Program:
@@ -38,46 +30,76 @@ class Program:
         self.plan = make_plan(problem, dtype.size)
         self.outputs = len(self.plan.order)
         self._problem, self._encode, self._dtype = problem, encode, dtype
-        self.weight_spec = tf.TensorSpec([len(problem.weights)], dtype)
-        self.input_spec = tf.TensorSpec([None, features], dtype)
-        self.output_spec = tf.TensorSpec([None, self.outputs], dtype)
+        self._weight_spec = tf.TensorSpec([len(problem.weights)], dtype)
+        self._input_spec = tf.TensorSpec([None, features], dtype)
+        self._output_spec = tf.TensorSpec([None, self.outputs], dtype)
         self._layouts: list[tuple[int, Hashable, dict[Label, int]]] = []
         self._apply_gradient = cache(self._trace_apply_gradient)
+        self._compile_once = cache(compile_in_background)
 
-    def forward(self, weights: tf.Tensor, inputs: tf.Tensor, finish: Finish | None = None) -> tf.Tensor:
+    def prepare(self, weights: tf.Tensor) -> list[tf.Tensor]:
+        """Does the work that all samples share."""
+        return self._compiling(self._prepare)(weights)
+
+    def forward(self, shared: list[tf.Tensor], inputs: tf.Tensor, finish: Finish | None = None) -> tf.Tensor:
         """Returns the outputs, or what `finish` makes of each chunk's outputs and number."""
-        shared = self._prepare(weights)
+        apply = self._compiling(self._apply, inputs)
 
         def run(number: tf.Tensor, chunk: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
-            outputs = self._apply(shared, chunk)
+            outputs = apply(shared, chunk)
             return finish(outputs, number) if finish else outputs, []
 
         return self._over_chunks(run, [inputs], [])[0]
 
     def backward(
-        self, weights: tf.Tensor, inputs: tf.Tensor, upstream: tf.Tensor, wanted: tuple[bool, bool]
+        self,
+        weights: tf.Tensor,
+        shared: list[tf.Tensor],
+        inputs: tf.Tensor,
+        upstream: tf.Tensor,
+        wanted: Wanted,
     ) -> list[tf.Tensor]:
         """Returns the `wanted` gradients: that of the weights, of the inputs, or both."""
-        shared = self._prepare(weights)
-        gradient = self._apply_gradient(wanted)
-        zeros = [tf.zeros_like(tensor) for tensor in shared] if wanted[0] else []
+        to_weights = self._compiling(self._prepare_gradient) if wanted[0] else None
+        gradient = self._compiling(self._apply_gradient(wanted), inputs)
         of_inputs, of_shared = self._over_chunks(
-            lambda _, chunk, slope: gradient(shared, chunk, slope), [inputs, upstream], zeros
+            lambda _, chunk, slope: gradient(shared, chunk, slope),
+            [inputs, upstream],
+            [tf.zeros_like(tensor) for tensor in shared] if to_weights else [],
         )
-        of_weights = [self._prepare_gradient(weights, of_shared)] if wanted[0] else []
+        of_weights = [to_weights(weights, of_shared)] if to_weights else []
         return of_weights + ([of_inputs] if wanted[1] else [])
 
+    def _compiling(self, function: Callable[..., Any], inputs: tf.Tensor | None = None) -> Callable[..., Any]:
+        """Starts compiling `function` now. XLA would wait for the whole graph, then go part by part."""
+        size = 0 if inputs is None else self._chunk_size(inputs.shape[0])
+        if size is not None and self.plan.bytes < _MAX_BYTES_AHEAD and not is_under_xla():
+            self._compile_once(function, size)
+        return function
+
+    def _chunk_size(self, count: Any) -> Any:
+        """Takes a number of samples, as an int, a tensor or None. Returns None if the size depends on it."""
+        full = self.plan.chunk
+        if isinstance(count, int) and 0 < count <= full and is_under_xla():
+            return count  # The caller compiles for its own batch size anyway.
+        if full < 64:
+            return 1 if isinstance(count, int) and count == 1 else full
+        small = max(full // 8, 32)
+        if tf.is_tensor(count):
+            return tf.where(count < 2 * full, small, full)
+        return None if count is None else small if count < 2 * full else full
+
     @cached_property
-    def _prepare(self) -> Callable[..., Any]:
-        return traced(self._shared, self.weight_spec, xla=True)
+    def _prepare(self) -> Any:
+        return traced(self._shared, self._weight_spec, xla=True)
 
     @cached_property
     def _shared_specs(self) -> list[tf.TensorSpec]:
-        return [tf.TensorSpec(t.shape, t.dtype) for t in self._prepare.structured_outputs]  # type: ignore[attr-defined]
+        return [tf.TensorSpec(t.shape, t.dtype) for t in self._prepare.structured_outputs]
 
     @cached_property
     def _apply(self) -> Callable[..., Any]:
-        return traced(self._outputs, self._shared_specs, self.input_spec, xla=True)
+        return traced(self._outputs, self._shared_specs, self._input_spec, xla=True)
 
     @cached_property
     def _prepare_gradient(self) -> Callable[..., Any]:
@@ -85,16 +107,16 @@ class Program:
             with differentiating():
                 return _gradients(self._shared(weights), [weights], upstream)[0]
 
-        return traced(gradient, self.weight_spec, self._shared_specs, xla=True)
+        return traced(gradient, self._weight_spec, self._shared_specs, xla=True)
 
-    def _trace_apply_gradient(self, wanted: tuple[bool, bool]) -> Callable[..., Any]:
+    def _trace_apply_gradient(self, wanted: Wanted) -> Callable[..., Any]:
         def gradient(shared: list[tf.Tensor], chunk: tf.Tensor, upstream: tf.Tensor) -> Any:
             sources = (shared if wanted[0] else []) + ([chunk] if wanted[1] else [])
             with differentiating():
                 gradients = _gradients([self._outputs(shared, chunk)], sources, [upstream])
             return gradients.pop() if wanted[1] else chunk[:, :0], gradients
 
-        return traced(gradient, self._shared_specs, self.input_spec, self.output_spec, xla=True)
+        return traced(gradient, self._shared_specs, self._input_spec, self._output_spec, xla=True)
 
     def _shared(self, weights: tf.Tensor) -> list[tf.Tensor]:
         """What the batch shares: first the weights that data gates read, then the methods' tensors."""
@@ -125,7 +147,7 @@ class Program:
             else:
                 columns.append(tf.tile(result.array([], [OUTPUT]), [count, 1]))
         outputs = take(tf.concat(columns, 1), self.plan.order, axis=1)
-        return tf.ensure_shape(outputs, self.output_spec.shape)
+        return tf.ensure_shape(outputs, self._output_spec.shape)
 
     def _over_chunks(
         self,
@@ -134,17 +156,15 @@ class Program:
         totals: list[tf.Tensor],
     ) -> tuple[tf.Tensor, list[tf.Tensor]]:
         """Concatenates the first result of `run(number, *chunks)` and adds up the second."""
-        inputs, *others = batches
-        if inputs.shape[0] is not None and 0 < inputs.shape[0] <= self.plan.chunk:
-            return run(tf.constant(0), *batches)
-        count, full = tf.shape(inputs)[0], self.plan.chunk
-        size = tf.where(count < 2 * full, max(full // 8, 32), full) if full >= 64 else tf.constant(full)
-        chunks = tf.maximum((count + size - 1) // size, 1)
-        # The filler repeats a real sample, at which the gradient is finite, and counts for nothing.
-        missing = chunks * size - count
-        filler = tf.pad(inputs[:1], [[0, 1 - tf.minimum(count, 1)], [0, 0]], constant_values=1)
-        padded = [tf.concat([inputs, tf.tile(filler, [missing, 1])], 0)]
-        padded += [tf.pad(batch, [[0, missing], [0, 0]]) for batch in others]
+        inputs = batches[0]
+        count = tf.shape(inputs)[0] if inputs.shape[0] is None else inputs.shape[0]
+        size = self._chunk_size(count)
+        chunks = (count - 1) // size + 1
+        if isinstance(count, int) and chunks == 1:
+            result, terms = run(tf.constant(0), *_filled(batches, size - count))
+            return result[:count], terms
+        chunks = tf.maximum(chunks, 1)
+        padded = _filled(batches, chunks * size - count)
         stacked = [
             tf.reshape(batch, [chunks, size, given.shape[1]])
             for batch, given in zip(padded, batches, strict=True)
@@ -168,6 +188,16 @@ class Program:
             maximum_iterations=chunks,
         )
         return tf.reshape(results.stack(), [chunks * size, width[0]])[:count], totals
+
+
+def _filled(batches: Sequence[tf.Tensor], missing: Any) -> Sequence[tf.Tensor]:
+    """Adds samples that count for nothing. They repeat a real one, at which the gradient is finite."""
+    if isinstance(missing, int) and not missing:
+        return batches
+    inputs, *others = batches
+    filler = tf.concat([inputs[:1], tf.ones([1, inputs.shape[1]], inputs.dtype)], 0)[:1]
+    zeros = [tf.pad(batch, [[0, missing], [0, 0]]) for batch in others]
+    return [tf.concat([inputs, tf.tile(filler, [missing, 1])], 0), *zeros]
 
 
 def _gradients(

@@ -17,23 +17,31 @@ from .tensors import REIM, SAMPLE, Tensor, contract, settle
 from .transfer_method import add_observables
 
 _CONJUGATE = Tensor.constant(np.array([1.0, -1.0]), ["part"])
+_MAX_CONTROLS = 6
 
 
 def pull_back(blocks: Sequence[Block], measured: Sequence[int], width: int) -> list[int]:
-    """Positions of the last blocks that read no data and keep the observables on `width` qubits."""
-    support, blocked, pulled = set(measured), set[int](), []
+    """Positions of the last blocks that read no data and keep the observables dense on `width` qubits.
+
+    On up to `_MAX_CONTROLS` more they may be diagonal, as they are on a qubit that was pooled away.
+    """
+    dense, blocked, pulled = set(measured), set[int](), []
     for position in reversed(range(len(blocks))):
-        qubits = blocks[position].qubits
-        if (
-            blocks[position].reads_data
-            or not blocked.isdisjoint(qubits)
-            or len(support.union(qubits)) > width
-        ):
-            blocked.update(qubits)
+        block = blocks[position]
+        wider = dense if block.diagonal else dense.union(block.qubits)
+        if block.reads_data or not blocked.isdisjoint(block.qubits) or len(wider) > width:
+            blocked.update(block.qubits)
         else:
-            support.update(qubits)
+            dense = wider
             pulled.append(position)
-    return pulled
+    # A diagonal block that brings in a qubit is worth it only if it opens the way to an earlier block.
+    reached, kept = set[int](), []
+    for position in reversed(pulled):
+        qubits = blocks[position].qubits
+        if dense.issuperset(qubits) or not reached.isdisjoint(qubits):
+            reached.update(qubits)
+            kept.append(position)
+    return kept[::-1] if len(reached - dense) <= _MAX_CONTROLS else []
 
 
 class StateMethod:
@@ -54,14 +62,17 @@ class StateMethod:
                 ket.add(np.array([1.0, 0]), [wire])
         for position in sorted(set(range(len(blocks))).difference(pulled)):
             ket.apply(sources[position], wires, blocks[position].qubits, blocks[position].diagonal)
+        self._controls: list[int] = []
         self._support: list[int] = []
         operators = []
         if pulled:
             assert isinstance(head.readout, Expectations)
-            network, self._support = _sandwich(head.readout, [(blocks[i], sources[i]) for i in pulled])
+            network, self._controls, self._support = _sandwich(
+                head.readout, [(blocks[i], sources[i]) for i in pulled]
+            )
             operators.append(Planned(network))
         # The qubits that the readout merely sums over go innermost, where they are never moved.
-        read = self._support or head.readout.qubits
+        read = self._controls + self._support or head.readout.qubits
         self._order = sorted(self._qubits, key=lambda qubit: qubit not in read)
         ket.output = [wires[qubit] for qubit in self._order]
         self.networks = [Planned(ket), *operators]
@@ -85,7 +96,7 @@ class StateMethod:
             contraction = self.networks[1].contraction
             operator = contraction.finish(contraction.shared(stacks), {}).as_tensor(weights.dtype)
             # A Hermitian matrix is known from the sum of its real and imaginary parts.
-            labels = range(1 + 2 * len(self._support))
+            labels = range(1 + len(self._controls) + 2 * len(self._support))
             parts = operator.array([REIM] if REIM in operator.dims else [], labels)
             shared["operator"] = Tensor(tf.add_n(tf.unstack(parts)), {i: operator.dims[i] for i in labels})
         return shared
@@ -97,13 +108,13 @@ class StateMethod:
         state = self.networks[0].contraction.finish(shared, leaves).as_tensor(chunk.values.dtype)
         state = state.rename(dict(enumerate(self._order)))
         if self._support:
-            return read_dense(state, shared["operator"], self._support)
+            return read_dense(state, shared["operator"], self._controls, self._support)
         return read_directly(state, self._readout)
 
 
 def _sandwich(
     readout: Expectations, pulled: Sequence[tuple[Block, np.ndarray | Slot]]
-) -> tuple[Network, list[int]]:
+) -> tuple[Network, list[int], list[int]]:
     """The network of `U^dagger O U`, with labels for the outputs, the bra's qubits and the ket's."""
     network = Network()
     bra, ket = ({qubit: network.label(2) for qubit in readout.qubits} for _ in range(2))
@@ -120,13 +131,11 @@ def _sandwich(
             incoming = [] if block.diagonal else [network.label(2) for _ in outgoing]
             wires.update(zip(block.qubits, incoming, strict=False))
             network.add(matrix, outgoing + incoming)
-    support = sorted(ket)
-    for qubit in support:
-        if bra[qubit] == ket[qubit]:
-            bra[qubit] = network.label(2)
-            network.add(np.eye(2), [bra[qubit], ket[qubit]])
+    controls = [qubit for qubit in sorted(ket) if bra[qubit] == ket[qubit]]
+    support = sorted(set(ket).difference(controls))
+    network.output += [ket[qubit] for qubit in controls]
     network.output += [wires[qubit] for wires in (bra, ket) for qubit in support]
-    return network, support
+    return network, controls, support
 
 
 def _dense_state(state: SparseState, slots: Slots, qubits: int, samples: int) -> Tensor:

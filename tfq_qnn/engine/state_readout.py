@@ -9,7 +9,7 @@ import tensorflow as tf
 from .forms import X, Y, Z
 from .indexing import concatenate, take_along
 from .problem import OUTPUT, Cost, Expectations, Outcomes
-from .tensors import REIM, SAMPLE, Label, Tensor, contract, parity
+from .tensors import REIM, SAMPLE, Label, Tensor, contract, isolate, parity
 
 _MAX_SIGN_QUBITS = 10
 _TIMES_I = Tensor.constant(np.array([[0.0, -1.0], [1.0, 0.0]]), ["part", "old part"])
@@ -29,36 +29,33 @@ def dense_cost(qubits: int, support: int, outputs: int) -> Cost:
     return Cost(operations / 100 + (copies + 1) * size * 0.6, operations, copies * size, 3 * copies * size, 0)
 
 
-def read_dense(state: Tensor, operator: Tensor, support: Sequence[int]) -> Tensor:
-    """Reads Hermitian matrices `S + iA`, given as `S + A` with labels 0 (output), then rows, then columns.
+def read_dense(state: Tensor, operator: Tensor, controls: Sequence[int], support: Sequence[int]) -> Tensor:
+    """Reads Hermitian matrices `S + iA` on `support`, one for each output and value of the `controls`.
 
-    For a state `a + ib` the value is `(a + b) M a + (b - a) M b`: half the work of a complex product.
+    They are given as `M = S + A`, with the labels 0 (output), then the controls, rows and columns. For a
+    state `a + ib` the value is `(a + b) M a + (b - a) M b`: half the work of a complex product.
     """
     rows = [("row", qubit) for qubit in support]
-    operator = operator.rename(dict(enumerate([OUTPUT, *rows, *support])))
+    operator = operator.rename(dict(enumerate([OUTPUT, *controls, *rows, *support])))
     samples = [SAMPLE] if SAMPLE in state.dims else []
-    rest = [label for label in state.dims if label not in (REIM, SAMPLE, *support)]
+    rest = [label for label in state.dims if label not in (REIM, SAMPLE, *controls, *support)]
     parts = ["part"] if REIM in state.dims else []
     state = state.rename({REIM: "part"})
     is_small = list(state.dims)[-1] == SAMPLE and len(rest) < 4
-    state = state.ordered(
-        [*support, *parts, *rest, *samples] if is_small else [*support, *parts, *samples, *rest]
-    )
-    bra = state
+    inner = [*rest, *samples] if is_small else [*samples, *rest]
+    state = state.ordered([*controls, *support, *parts, *inner])
+    # One shape for all the sums, which XLA vectorises only if no reshape lies between them.
+    axes: list[Sequence[Label]] = [parts, rest, samples] if is_small else [parts, samples, rest]
+    state = Tensor(isolate(state.array([*controls, *support], *axes)), state.dims)
+    bra = state.rename(dict(zip(support, rows, strict=True)))
     if parts:
-        both = state.array(support, parts, list(state.dims)[len(support) + 1 :])
-        bra = Tensor(both + tf.reverse(both, [1]) * [[1], [-1]], state.dims)
-    bra = bra.rename(dict(zip(support, rows, strict=True)))
+        bra = Tensor(bra.data + tf.reverse(bra.data, [1]) * [[[1]], [[-1]]], bra.dims)
     if _through_density(2.0 ** (len(rest) + 1), operator.dims[OUTPUT]):
-        return contract(contract(bra, state, [*rows, *support]), operator, [OUTPUT])
+        return contract(contract(bra, state, [*controls, *rows, *support]), operator, [OUTPUT])
     image = contract(operator, state, [OUTPUT, *bra.dims])
-    order = list(bra.dims)
-    shape = (
-        [order[: order.index(SAMPLE)], samples, order[order.index(SAMPLE) + 1 :]]
-        if samples
-        else [order, [], []]
-    )
-    values = tf.reduce_sum(tf.reduce_sum(image.array([OUTPUT], *shape) * bra.array([], *shape), 3), 1)
+    terms = image.array([OUTPUT], [*controls, *rows], *axes)
+    terms = (terms[0] * bra.data)[None] if operator.dims[OUTPUT] == 1 else terms * bra.data
+    values = tf.reduce_sum(terms, [1, 2, 3 if is_small else 4])
     return Tensor(values, {OUTPUT: operator.dims[OUTPUT], **{label: state.dims[label] for label in samples}})
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, repeat
 from math import prod
 from typing import Any
 
@@ -54,17 +54,16 @@ class Tensor:
 
     def array(self, *axes: Sequence[Label]) -> Any:
         """Returns the values with one axis for each of `axes`, a run of labels to merge."""
-        backend = np if isinstance(self.data, np.ndarray) else tf
-        data, wanted = self.data, [label for axis in axes for label in axis]
-        if wanted != list(self.dims):
-            runs = _runs(wanted, self)
-            stored = sorted(runs, key=lambda run: list(self.dims).index(run[0]))
-            data = backend.reshape(data, self._shape(stored))
-            data = backend.transpose(data, [stored.index(run) for run in runs])
-        return backend.reshape(data, self._shape(axes))
+        return _reshape(self.ordered([label for axis in axes for label in axis]).data, self._shape(axes))
 
     def ordered(self, labels: Sequence[Label]) -> "Tensor":
-        return Tensor(self.array(labels), {label: self.dims[label] for label in labels})
+        if list(labels) == list(self.dims):
+            return self
+        runs = _runs(labels, self)
+        stored = sorted(runs, key=lambda run: list(self.dims).index(run[0]))
+        transpose = np.transpose if isinstance(self.data, np.ndarray) else tf.transpose
+        data = transpose(_reshape(self.data, self._shape(stored)), [stored.index(run) for run in runs])
+        return Tensor(data, {label: self.dims[label] for label in labels})
 
     def merged(self, labels: Iterable[Label], name: Label) -> "Tensor":
         """Turns `labels` into one outermost axis."""
@@ -72,11 +71,11 @@ class Tensor:
         rest = {label: size for label, size in self.dims.items() if label not in labels}
         return Tensor(self.array(labels, list(rest)), {name: prod(self.dims[i] for i in labels), **rest})
 
-    def split(self, name: Label, labels: Sequence[Label], size: int = 2) -> "Tensor":
-        """Turns the axis `name` into axes of `size`."""
+    def split(self, name: Label, labels: Sequence[Label], sizes: Sequence[int] = ()) -> "Tensor":
+        """Turns the axis `name` into several, by default of size 2."""
         dims: dict[Label, int] = {}
         for label, length in self.dims.items():
-            dims.update(dict.fromkeys(labels, size) if label == name else {label: length})
+            dims.update(zip(labels, sizes or repeat(2), strict=False) if label == name else {label: length})
         return Tensor(self.data, dims)
 
     def as_tensor(self, dtype: tf.DType) -> "Tensor":
@@ -87,9 +86,9 @@ class Tensor:
 
 
 @contextmanager
-def differentiating() -> Iterator[None]:
+def differentiating(is_on: bool = True) -> Iterator[None]:
     """Marks a trace whose gradient will be taken. Other traces skip the cost of attaching rules."""
-    token = _differentiating.set(True)
+    token = _differentiating.set(is_on)
     try:
         yield
     finally:
@@ -100,7 +99,8 @@ def with_gradient(value: Callable[..., Any], gradient: Callable[..., Any], *argu
     """Returns `value(*arguments)`, whose gradients are `gradient(upstream)`."""
     if not _differentiating.get():
         return value(*arguments)
-    return tf.custom_gradient(lambda *inputs: (value(*inputs), gradient))(*arguments)
+    plain = differentiating(False)
+    return tf.custom_gradient(lambda *inputs: (plain(value)(*inputs), plain(gradient)))(*arguments)
 
 
 def product_costs(batch: float, rows: float, columns: float, inner: float) -> tuple[float, float]:
@@ -133,6 +133,24 @@ def settle(values: tf.Tensor) -> tf.Tensor:
     )
 
 
+def isolate(values: tf.Tensor) -> tf.Tensor:
+    """Keeps a transpose that made `values` out of the sums that use them, and likewise in the gradient.
+
+    The two together take several times as long as one after the other. XLA would move `settle` past the
+    transpose, so this divides by a vector. The gradient gets a second use, without which it is not stored.
+    """
+
+    def divide(x: tf.Tensor) -> tf.Tensor:
+        ones = tf.ones([x.shape[0], *[1] * (x.shape.rank - 1)], x.dtype)
+        return x / xla.optimization_barrier(ones)[0]
+
+    def gradient(upstream: tf.Tensor) -> tf.Tensor:
+        stored, one = settle(upstream), xla.optimization_barrier(tf.ones([], upstream.dtype))[0]
+        return stored * tf.where(one > 0, one, tf.reshape(stored, [-1])[0])
+
+    return with_gradient(divide, gradient, values)
+
+
 def parity(values: Any, bits: int) -> Any:
     """Whether each integer, of a NumPy array or a tensor, has an odd number of its low `bits` set."""
     shift_right = np.right_shift if isinstance(values, np.ndarray) else tf.bitwise.right_shift
@@ -161,8 +179,8 @@ def _real_product(a: Tensor, b: Tensor, keep: Sequence[Label]) -> Tensor:
             if not isinstance(own.data, np.ndarray):
                 operands = Tensor(upstream, product.dims), other
                 back = _Product(*operands, list(own.dims), exact=True)
-                result = Tensor(back.run(*operands), back.dims).array(list(own.dims))
-                gradients.append(tf.reshape(result, [-1 if n is None else n for n in own.data.shape]))
+                result = Tensor(back.run(*operands), back.dims).ordered(list(own.dims))
+                gradients.append(_reshape(result.data, _static_shape(own.data)))
         return gradients
 
     return Tensor(with_gradient(value, gradient, *(tensor.data for tensor in variables)), product.dims)
@@ -240,6 +258,17 @@ class _Product:
         # A GPU would otherwise round the operands to TF32.
         precision = xla_data_pb2.PrecisionConfig(operand_precision=[xla_data_pb2.PrecisionConfig.HIGHEST] * 2)
         return xla.dot_general(*arrays, numbers, precision)
+
+
+def _static_shape(values: Any) -> list[int]:
+    return [-1 if size is None else size for size in values.shape]
+
+
+def _reshape(values: Any, shape: list[int]) -> Any:
+    """Skips what changes nothing, because each op adds to the time to trace."""
+    if _static_shape(values) == shape:
+        return values
+    return (np if isinstance(values, np.ndarray) else tf).reshape(values, shape)
 
 
 def _vector_order(keep: Sequence[Label], large: Tensor, sizes: Mapping[Label, int]) -> list[Label]:

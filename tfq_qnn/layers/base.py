@@ -1,7 +1,8 @@
 """What the quantum layers share: weights, backends, saving, and the ways out to Cirq, TFQ and Qiskit."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import cirq
@@ -11,10 +12,10 @@ import tensorflow as tf
 
 from .. import circuits
 from ..circuits import Noise, Part, check_choice, check_count
-from ..engine import Plan, memory_limit
+from ..engine import OneCall, Plan, memory_limit
 from ..files import FORMAT_VERSION
 from .fast_backend import Request, shared_backend
-from .inputs import ValueRange, check_values, scale_values
+from .inputs import ValueRange, check_values, guard_outputs, scale_values
 from .pqc import make_pqc, split_at_data
 from .spec import CircuitSpec, bind
 from .straight_through import straight_through
@@ -91,6 +92,7 @@ class QuantumLayer(tf.keras.layers.Layer):
         is_random = self.backend == "fast" and (is_sampled or bool(self.shots))
         self._generator = tf.random.Generator.from_seed(self.seed, "philox") if is_random else None
         self.supports_jit = self.backend == "fast" and not is_random
+        self._run_eagerly = OneCall(self._outputs) if self.supports_jit else self._outputs
         self.parameters = self.add_weight(
             name="parameters",
             shape=first_weights.shape,
@@ -105,10 +107,18 @@ class QuantumLayer(tf.keras.layers.Layer):
     def _compute(self, inputs: Any) -> tf.Tensor:
         values = self._as_floats(inputs)
         shape = self.compute_output_shape(tuple(values.shape))
-        valid = check_values(values, self.value_range, type(self).__name__)
+        weights = tf.convert_to_tensor(self.parameters)
+        if tf.executing_eagerly():
+            check_values(values, self.value_range, type(self).__name__)
+            return self._run_eagerly(weights, values)
+        outputs = tf.ensure_shape(self._outputs(weights, values), shape)
+        return guard_outputs(outputs, values, self.value_range, type(self).__name__)
+
+    def _outputs(self, weights: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
         samples = self._to_samples(scale_values(values, self.value_range))
-        rows = tf.reshape(samples, [tf.reduce_prod(tf.shape(samples)[:-1]), self._spec.features])
-        weights = tf.reshape(tf.convert_to_tensor(self.parameters), [-1])
+        leading = samples.shape[:-1].num_elements()
+        rows = tf.reshape(samples, [leading or tf.reduce_prod(tf.shape(samples)[:-1]), self._spec.features])
+        weights = tf.reshape(weights, [-1])
         seed = self._generator.make_seeds(1)[:, 0] if self._generator else None
         if self._spec.encoder and self._spec.encoder.discrete:
             outputs = self._run(tf.stop_gradient(rows), weights, self.shots, seed)
@@ -118,9 +128,7 @@ class QuantumLayer(tf.keras.layers.Layer):
             )
         else:
             outputs = self._run(rows, weights, self.shots, seed)
-        outputs = tf.ensure_shape(self._to_output(outputs, samples), shape)
-        poison = tf.where(valid, tf.ones([], outputs.dtype), tf.constant(np.nan, outputs.dtype))
-        return outputs * tf.reshape(poison, [-1] + [1] * (outputs.shape.rank - 1))
+        return self._to_output(outputs, samples)
 
     def build(self, input_shape: Sequence[int | None]) -> None:
         self.compute_output_shape(tuple(input_shape))
@@ -189,7 +197,9 @@ class QuantumLayer(tf.keras.layers.Layer):
         self, batch: Any, estimator: Any = None, device: Any = None, precision: float | None = None
     ) -> np.ndarray:
         """Computes the layer's output through Qiskit's Estimator; see `tfq_qnn.circuits.estimate`."""
-        samples = self._to_samples(self._checked(batch))
+        samples = self._to_samples(
+            scale_values(self._checked(batch, self.compute_output_shape), self.value_range)
+        )
         rows, inverse = np.unique(np.reshape(samples, (-1, self._spec.features)), axis=0, return_inverse=True)
         options = self._spec.observables, estimator, device, precision
         outputs = [
@@ -257,17 +267,15 @@ class QuantumLayer(tf.keras.layers.Layer):
     def _to_output(self, outputs: tf.Tensor, samples: tf.Tensor) -> tf.Tensor:
         return outputs
 
-    def _checked(self, batch: Any) -> tf.Tensor:
+    def _checked(self, batch: Any, check_shape: Callable[[Any], Any]) -> tf.Tensor:
         values = self._as_floats(batch)
-        self.compute_output_shape(tuple(values.shape))
+        check_shape(tuple(values.shape))
         check_values(values, self.value_range, type(self).__name__)
-        return scale_values(values, self.value_range)
+        return values
 
     def _circuit_rows(self, batch: Any) -> tf.Tensor:
         """Checks and scales a batch of what one circuit reads."""
-        values = self._as_floats(batch)
-        QuantumLayer.compute_output_shape(self, tuple(values.shape))
-        check_values(values, self.value_range, type(self).__name__)
+        values = self._checked(batch, partial(QuantumLayer.compute_output_shape, self))
         return self._flatten(scale_values(values, self.value_range))
 
     def _one_sample(self, x: Any) -> tf.Tensor:

@@ -28,36 +28,41 @@ def as_value_range(value_range: Sequence[float] | None) -> ValueRange:
     return float(bounds[0]), float(bounds[1])
 
 
-def check_values(values: tf.Tensor, value_range: ValueRange, layer: str) -> tf.Tensor:
-    """Raises on values out of range or not finite, and returns whether each sample is valid.
-
-    XLA drops assertions, so the caller must also turn the outputs of invalid samples into NaN.
-    """
-    if value_range is None:
-        valid, rule = tf.math.is_finite(values), "finite values"
-        fix = "Replace NaN and infinity, or lower the learning rate if an earlier layer made them."
-    else:
-        low, high = value_range
-        margin = _TOLERANCE * (high - low)
-        valid, rule = (
-            (values >= low - margin) & (values <= high + margin),
-            f"values in value_range={value_range}",
-        )
-        fix = (
-            "Divide 0-255 pixels by 255 or pass value_range=(0, 255); after another quantum layer pass "
-            "value_range=(-1, 1); replace any NaN."
-        )
-    valid = tf.reduce_all(valid, list(range(1, values.shape.rank)))
-    if is_under_xla():
-        return valid
-    if not tf.executing_eagerly():
-        with tf.control_dependencies([tf.Assert(tf.reduce_all(valid), [f"{layer} takes {rule}. {fix}"])]):
-            return tf.identity(valid)
-    if not valid.numpy().all():
-        array = values.numpy()
+def check_values(values: tf.Tensor, value_range: ValueRange, layer: str) -> None:
+    """Raises ValueError if an eager tensor has values that are out of range or not finite."""
+    array = values.numpy()
+    low, high, rule, fix = _rule(value_range, array.dtype)
+    if array.size and not low <= array.min() <= array.max() <= high:
         found = "NaN" if np.isnan(array).any() else f"values from {array.min():g} to {array.max():g}"
         raise ValueError(f"{layer} takes {rule}; got {found}. {fix}")
-    return valid
+
+
+def guard_outputs(outputs: tf.Tensor, values: tf.Tensor, value_range: ValueRange, layer: str) -> tf.Tensor:
+    """Does `check_values` in a graph. XLA drops assertions, so a bad sample's outputs also become NaN."""
+    low, high, rule, fix = _rule(value_range, values.dtype.as_numpy_dtype)
+    valid = tf.reduce_all((values >= low) & (values <= high), list(range(1, values.shape.rank)))
+    checks = (
+        []
+        if is_under_xla()
+        else [tf.raw_ops.Assert(condition=tf.reduce_all(valid), data=[f"{layer} takes {rule}. {fix}"])]
+    )
+    with tf.control_dependencies(checks):
+        poison = tf.where(valid, tf.ones([], outputs.dtype), tf.constant(np.nan, outputs.dtype))
+    return outputs * tf.reshape(poison, [-1] + [1] * (outputs.shape.rank - 1))
+
+
+def _rule(value_range: ValueRange, dtype: np.dtype) -> tuple[float, float, str, str]:
+    """The bounds, what they mean, and what to do about a breach."""
+    if value_range is None:
+        fix = "Replace NaN and infinity, or lower the learning rate if an earlier layer made them."
+        return float(np.finfo(dtype).min), float(np.finfo(dtype).max), "finite values", fix
+    low, high = value_range
+    margin = _TOLERANCE * (high - low)
+    fix = (
+        "Divide 0-255 pixels by 255 or pass value_range=(0, 255); after another quantum layer pass "
+        "value_range=(-1, 1); replace any NaN."
+    )
+    return low - margin, high + margin, f"values in value_range={value_range}", fix
 
 
 def scale_values(values: tf.Tensor, value_range: ValueRange) -> tf.Tensor:

@@ -88,10 +88,8 @@ class Quanv2D(ImageLayer):
 
     def patches(self, images: Any) -> np.ndarray:
         """Returns the patches that the circuits read, as `[B, H', W', colours, rows, columns]`."""
-        self._checked(images)
-        flat = self._to_samples(
-            self._as_floats(images), self.value_range[0] if self.value_range else 0.0
-        ).numpy()
+        values = self._checked(images, self.compute_output_shape)
+        flat = self._to_samples(values, self.value_range[0] if self.value_range else 0.0).numpy()
         return flat.reshape(*flat.shape[:-1], *self.kernel_size)
 
     def compute_output_shape(self, input_shape: Sequence[int | None]) -> tuple[int | None, ...]:
