@@ -18,6 +18,7 @@ from .indexing import halves
 from .network import Level, Slot
 from .problem import Problem
 from .tensors import GROUP, REIM, SAMPLE, Tensor, contract, settle
+from .waves import cos_and_sin
 
 Structure = tuple[tuple[Action, tuple[int, ...]], ...]
 _OWN_BANK_SIZE = 16
@@ -90,48 +91,37 @@ class BlockMatrices:
             for _, angles in members
         )
 
-    def build(self, level: Level, values: tf.Tensor, samples: int = 1) -> dict[Hashable, Tensor]:
-        """Computes the stacks of one level from `[symbols, samples]` values."""
-        return {bank: self._build_bank(bank, values, samples) for bank in self._banks if bank.level is level}
+    def build(
+        self, level: Level, values: tf.Tensor, samples: int = 1, start: np.ndarray | None = None
+    ) -> dict[Hashable, Tensor]:
+        """Computes the stacks of one level from `[symbols, samples]` values.
 
-    def _build_bank(self, bank: _Bank, values: tf.Tensor, samples: int) -> Tensor:
+        With `start`, the stacks hold what the blocks make of that vector, and have no incoming labels.
+        """
+        banks = [bank for bank in self._banks if bank.level is level]
+        return {bank: self._build_bank(bank, values, samples, start) for bank in banks}
+
+    def _build_bank(self, bank: _Bank, values: tf.Tensor, samples: int, start: np.ndarray | None) -> Tensor:
         level, width, diagonal, _ = bank
-        members = list(self._banks[bank])
-        batch: dict[Hashable, int] = {SAMPLE: samples} if level is Level.SAMPLE else {}
-        rows = self._problem.sample_rows if batch else self._problem.weight_rows
-        structures = [structure for structure, _ in members]
-        if len(set(structures)) == 1:
-            structures = structures[:1]
-        frequencies, tables = _tables([_factors(s, width, self._form) for s in structures])
-        length = frequencies.shape[1]
-        # In bit-reversed order, each round of products pairs the first half of the steps with the second.
-        steps = np.arange(length).reshape([2] * (length.bit_length() - 1)).T.ravel()
-        frequencies, tables = frequencies[:, steps], tables[:, :, :, steps]
-        expressions = [a[step] if step < len(a) else None for step in steps for _, a in members]
-        angles = tf.reshape(Angles(expressions, rows)(values), [length, len(members), -1])
-        phases = angles * tf.constant(frequencies[..., None], values.dtype)
-        waves = [wave(phase) for phase in tf.unstack(phases) for wave in (tf.cos, tf.sin)]
-        if np.abs(tables[0]).max() > 1e-12:
-            waves.insert(0, tf.ones_like(angles))
-        tables = tables[-len(waves) :]
-        features = Tensor(
-            settle(tf.stack([settle(wave) for wave in waves])),
-            {"term": len(waves), "step": length, GROUP: len(members), **batch},
-        )
-        sides = ["row"] if diagonal else ["row", "column"]
+        features, tables = self._expand(bank, values, samples)
+        is_chain = features.dims["step"] > 1
         # As real matrices of twice the size, a chain takes one product in each round and not two.
-        is_doubled = np.iscomplexobj(tables) and length > 1 and not diagonal and not batch
+        is_doubled = np.iscomplexobj(tables) and is_chain and not diagonal and level is Level.SHARED
         if is_doubled:
             columns = [np.concatenate([each.real, each.imag], 1) for each in (tables, 1j * tables)]
             tables = np.concatenate(columns, 2)
+        sides = ["row"] if diagonal else ["row", "column"]
         tables = np.einsum("tiisg->tisg", tables) if diagonal else tables
-        labels = ["term", *sides, "step", GROUP]
-        table = (
-            Tensor.constant(tables, labels)
-            if len(structures) > 1
-            else Tensor.constant(tables[..., 0], labels[:-1])
-        )
-        matrices = contract(table, features, ["step", *sides])
+        table = Tensor.constant(tables, ["term", *sides, "step", GROUP])
+        table = table.split(GROUP, []) if tables.shape[-1] == 1 else table
+
+        def started(matrices: Tensor) -> Tensor:
+            if start is None or "column" not in matrices.dims:
+                return matrices
+            others = [label for label in matrices.dims if label != "column"]
+            return contract(matrices, Tensor.constant(start, ["column"]), others)
+
+        matrices = contract(table if is_chain else started(table), features, ["step", *sides])
         while matrices.dims["step"] > 1:
             early, late = halves(matrices, "step")
             matrices = contract(
@@ -139,11 +129,32 @@ class BlockMatrices:
             )
         if is_doubled:
             matrices = halves(matrices, "column")[0].split("row", [REIM, "row"], [2, 2**width])
+        matrices = started(matrices).split("step", [])
         for number, side in enumerate(sides):
-            matrices = matrices.split(
-                side, range(number * width, (number + 1) * width), [self._form.value] * width
-            )
-        return matrices.split("step", [])
+            labels = range(number * width, (number + 1) * width)
+            matrices = matrices.split(side, labels, [self._form.value] * width)
+        return matrices
+
+    def _expand(self, bank: _Bank, values: tf.Tensor, samples: int) -> tuple[Tensor, np.ndarray]:
+        """Returns the waves of each step's angle, and the matrices that they multiply, as in `_tables`."""
+        members = list(self._banks[bank])
+        batch: dict[Hashable, int] = {SAMPLE: samples} if bank.level is Level.SAMPLE else {}
+        rows = self._problem.sample_rows if batch else self._problem.weight_rows
+        structures = [structure for structure, _ in members]
+        if len(set(structures)) == 1:
+            structures = structures[:1]
+        frequencies, tables = _tables([_factors(s, bank.width, self._form) for s in structures])
+        length = frequencies.shape[1]
+        # In bit-reversed order, each round of products pairs the first half of the steps with the second.
+        steps = np.arange(length).reshape([2] * (length.bit_length() - 1)).T.ravel()
+        expressions = [a[step] if step < len(a) else None for step in steps for _, a in members]
+        angles = tf.reshape(Angles(expressions, rows)(values), [length, len(members), -1])
+        phases = angles * tf.constant(frequencies[:, steps, :, None], values.dtype)
+        waves = [wave for phase in tf.unstack(phases) for wave in cos_and_sin(phase)]
+        if np.abs(tables[0]).max() > 1e-12:
+            waves.insert(0, tf.ones_like(angles))
+        dims = {"term": len(waves), "step": length, GROUP: len(members), **batch}
+        return Tensor(settle(tf.stack(waves)), dims), tables[-len(waves) :, :, :, steps]
 
 
 def _structure(block: Block) -> Structure:

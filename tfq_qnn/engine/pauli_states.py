@@ -16,7 +16,7 @@ from .indexing import take
 from .matrices import BlockMatrices, block_matrix
 from .network import Level, Slot
 from .problem import Chunk, PauliString, Problem, SparseState
-from .tensors import GROUP, SAMPLE, Tensor, contract, parity, settle
+from .tensors import GROUP, SAMPLE, parity, settle
 from .transfer_method import ZERO_STATE
 
 Atoms = list[tuple[Hashable, float]]
@@ -66,8 +66,8 @@ class ProductAtoms:
             [Block((0,), list(gates), True) for gates in self._sites], Form.TRANSFER, self._problem
         )
         vectors, offsets, offset = [], {}, 0
-        for name, stack in matrices.build(Level.SAMPLE, chunk.values, chunk.size).items():
-            vectors.append(contract(stack, Tensor.constant(ZERO_STATE, [1]), [0]).array([0, GROUP], [SAMPLE]))
+        for name, stack in matrices.build(Level.SAMPLE, chunk.values, chunk.size, ZERO_STATE).items():
+            vectors.append(stack.array([0, GROUP], [SAMPLE]))
             offsets[name] = offset, stack.dims[GROUP]
             offset += 4 * stack.dims[GROUP]
         table = np.zeros((max(map(len, atoms)) or 1, len(atoms)), int)  # Row 0 is an identity's: all ones.

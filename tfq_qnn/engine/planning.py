@@ -20,7 +20,7 @@ MEMORY_VARIABLE = "TFQ_QNN_MEMORY_GB"
 _DEFAULT_MEMORY_GB = 4
 _MAX_STATE_QUBITS = 40
 _MAX_BLOCKS_KEPT_APART = 150
-_OPERATOR_WIDTHS = (4, 6, 8)
+_OPERATOR_WIDTHS = (4, 5, 6, 8)
 _SHALLOW_PATHS, _MAX_PATHS = 2048, 200_000
 # The nanoseconds a sample above which a round pays, the candidates that enter it and how far they may lag,
 # then the annealer's moves and tries.

@@ -20,15 +20,17 @@ _CONJUGATE = Tensor.constant(np.array([1.0, -1.0]), ["part"])
 _MAX_CONTROLS = 6
 
 
-def pull_back(blocks: Sequence[Block], measured: Sequence[int], width: int) -> list[int]:
+def pull_back(
+    blocks: Sequence[Block], measured: Sequence[int], width: int, controls: int = _MAX_CONTROLS
+) -> list[int]:
     """Positions of the last blocks that read no data and keep the observables dense on `width` qubits.
 
-    On up to `_MAX_CONTROLS` more they may be diagonal, as they are on a qubit that was pooled away.
+    On up to `controls` more they may be diagonal, as they are on a qubit that was pooled away.
     """
     dense, blocked, pulled = set(measured), set[int](), []
     for position in reversed(range(len(blocks))):
         block = blocks[position]
-        wider = dense if block.diagonal else dense.union(block.qubits)
+        wider = dense if block.diagonal and controls else dense.union(block.qubits)
         if block.reads_data or not blocked.isdisjoint(block.qubits) or len(wider) > width:
             blocked.update(block.qubits)
         else:
@@ -41,7 +43,7 @@ def pull_back(blocks: Sequence[Block], measured: Sequence[int], width: int) -> l
         if dense.issuperset(qubits) or not reached.isdisjoint(qubits):
             reached.update(qubits)
             kept.append(position)
-    return kept[::-1] if len(reached - dense) <= _MAX_CONTROLS else []
+    return kept[::-1] if len(reached - dense) <= controls else pull_back(blocks, measured, width, 0)
 
 
 class StateMethod:

@@ -23,7 +23,7 @@ SAMPLE, GROUP, REIM = "sample", "group", "reim"
 _MAX_UNROLLED = 16
 _MIN_VECTOR_SIZE = 1024
 _LONG_RUN = 7
-_MINOR_NANOSECONDS = 30_000
+_MINOR_NANOSECONDS = 150_000
 # [part of a, part of the product, part of b]
 _COMPLEX_PRODUCT = np.array([[[1, 0], [0, 1]], [[0, -1], [1, 0]]], float)
 _differentiating = ContextVar("differentiating", default=False)
@@ -202,21 +202,26 @@ class _Product:
         # A small product that runs once a call is not worth the time to compile its unrolled sum.
         is_minor = SAMPLE not in sizes and called < _MINOR_NANOSECONDS and bool(self.summed)
         self.unrolled = unrolled <= called and SAMPLE not in self.summed and not is_minor
+        order = _vector_order(keep, large, sizes)
         if self.unrolled:
-            order = keep if exact else _vector_order(keep, large, sizes)
+            order = keep if exact else order
         else:
-            for side, tensor in enumerate((a, b)):
-                stored = [label for label in tensor.dims if label in free[side]]
-                if list(tensor.dims) in (
-                    self.batch + stored + self.summed,
-                    self.batch + self.summed + stored,
-                ):
-                    free[side] = stored
-            self.free = free
+            # Unrolled products will follow a thin result, and they need the samples innermost.
+            is_thin = not exact and SAMPLE not in self.batch and order[-1:] == [SAMPLE]
+            self.free = [self._arrange(*side, is_thin) for side in zip((a, b), free, strict=True)]
             last = keep[-1:] if exact else keep[-_LONG_RUN:] if SAMPLE in self.batch else list(large.dims)
-            self.swap = len(set(free[0]).intersection(last)) > len(set(free[1]).intersection(last))
-            order = self.batch + free[self.swap] + free[not self.swap]
+            counts = [len(set(side).intersection([SAMPLE] if is_thin else last)) for side in free]
+            self.swap = counts[0] > counts[1]
+            order = self.batch + self.free[self.swap] + self.free[not self.swap]
         self.dims = {label: sizes[label] for label in order}
+
+    def _arrange(self, tensor: Tensor, free: list[Label], is_thin: bool) -> list[Label]:
+        """Orders an operand's free labels: as they are stored, if that spares a transpose."""
+        stored = [label for label in tensor.dims if label in free]
+        is_ready = list(tensor.dims) in (self.batch + stored + self.summed, self.batch + self.summed + stored)
+        if is_ready and not (is_thin and SAMPLE in stored[:-1]):
+            return stored
+        return sorted(free, key=lambda label: (label == SAMPLE, label == GROUP)) if is_thin else free
 
     def run(self, a: Tensor, b: Tensor) -> tf.Tensor:
         dtype = (b if isinstance(a.data, np.ndarray) else a).data.dtype
