@@ -18,6 +18,7 @@ HERE = Path(__file__).parent / "benchmarks"
 sys.path.insert(0, str(HERE))
 
 from cases import CASES  # noqa: E402
+from worker import LOOP_STEPS  # noqa: E402
 
 TOOLS = {"ours": "tfq_qnn", "tfq": "TFQ", "tensorcircuit": "TensorCircuit", "pennylane": "PennyLane"}
 CHARTED = ["ring-16", *(f"{encoder}-{k}x{k}" for encoder in ("threshold", "frqi", "neqr") for k in (2, 4))]
@@ -61,11 +62,13 @@ def table(results, key, unit, title):
         "|---" * (len(TOOLS) + 1) + "|",
     ]
     for name, row in results.items():
+        if key not in row["ours"] and "missing" not in row["ours"]:
+            continue
         cells = []
         for tool in TOOLS:
-            result = row.get(tool, {"missing": ""})
-            cells.append(result["missing"] if "missing" in result else rounded(result[key] * unit))
-            if tool != "ours" and key in ("step", "forward") and key in result and key in row["ours"]:
+            result = row.get(tool, {})
+            cells.append(rounded(result[key] * unit) if key in result else result.get("missing", ""))
+            if tool != "ours" and key in ("step", "forward", "loop") and key in result and key in row["ours"]:
                 cells[-1] += "*" * result["scaled"] + f" ({rounded(result[key] / row['ours'][key])}x)"
         lines.append(f"| {name} | " + " | ".join(cells) + " |")
     return "\n".join(lines) + "\n"
@@ -116,6 +119,7 @@ def main():
                 check_agreement(raw, name, tool)
     sections = [
         table(results, "step", 1e3, "Values and gradients (ms a batch)"),
+        table(results, "loop", 1e3, f"In one compiled loop of {LOOP_STEPS} training steps (ms a step)"),
         table(results, "forward", 1e3, "Values alone (ms a batch)"),
         table(results, "first", 1, "Time to the first gradient (s)"),
         table(results, "memory", 1, "Peak memory of the process (GB)"),

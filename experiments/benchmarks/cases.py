@@ -6,7 +6,7 @@ import cirq
 import numpy as np
 import sympy
 
-from tfq_qnn.circuits import as_encoder, line, qcnn_layout, random_ansatz
+from tfq_qnn.circuits import ENCODERS, as_encoder, line, qcnn_layout, random_ansatz
 
 _ROTATIONS = {"RX": cirq.rx, "RY": cirq.ry, "RZ": cirq.rz}
 
@@ -18,6 +18,10 @@ class Case:
     kind: str
     shape: tuple
     options: dict = field(default_factory=dict)
+
+    @property
+    def is_small(self):
+        return self.kind == "quanv" and np.prod(self.shape) < 1000
 
     def batch(self):
         return np.random.default_rng(0).random(self.shape, np.float32)
@@ -59,7 +63,8 @@ class Case:
         pixels, count = windows.reshape(-1, *shape).reshape(-1, shape[0] ** 2), encoder.num_qubits(shape)
         gates = _numbered(random_ansatz(count, options["rotations"], 1).gates())
         if encoder.rotates:
-            gates = [("RX", [q], "x", q) for q in range(count)] + gates
+            axes = ["RX", "RY"][: shape[0] ** 2 // count]
+            gates = [(axes[i % len(axes)], [i // len(axes)], "x", i) for i in range(shape[0] ** 2)] + gates
             return self._problem(count, gates, range(count), x=encoder.angles(pixels, shape, np))
         amplitudes, flips = encoder.amplitudes(pixels, shape, np)[0], encoder.flips(pixels, shape, np)
         indices = encoder.support(shape) ^ (np.zeros(amplitudes.shape, int) if flips is None else flips)
@@ -72,13 +77,14 @@ class Case:
         gates = _numbered(random_ansatz(count, self.options["rotations"], 7).gates())
         return upload + gates[: len(gates) // 2] + upload + gates[len(gates) // 2 :]
 
-    @staticmethod
-    def _problem(qubits, gates, measured, **rows):
+    def _problem(self, qubits, gates, measured, **rows):
         count = max(index + {"CONV": 15, "POOL": 6}.get(name, 1) for name, _, of, index in gates if of == "w")
         weights = np.random.default_rng(1).uniform(0, 2, count).astype(np.float32)
         if qubits > 20:  # Random blocks would leave a wide tree's output at zero, and nothing to compare.
             weights *= 0.02
-        return {"qubits": qubits, "gates": gates, "measured": list(measured)}, {"weights": weights, **rows}
+        looped = bool(self.is_small and self.options["rotations"] <= 10)
+        problem = {"qubits": qubits, "gates": gates, "measured": list(measured), "looped": looped}
+        return problem, {"weights": weights, **rows}
 
 
 def _numbered(texts):
@@ -95,22 +101,17 @@ def _quanv(encoder, kernel, shape=(2, 14, 14, 1), rotations=None):
     return Case("quanv", shape, {**options, "rotations": rotations or {2: 4, 4: 10}[kernel]})
 
 
-_ENCODERS = ("threshold", "frqi", "neqr")
+_PAPER_ENCODERS = ("threshold", "frqi", "neqr")
+_SHAPES = {"28x28": (50, 28, 28, 1), "colour": (4, 128, 128, 3)}
 CASES = {
-    **{f"ring-{n}": Case("qcnn", (50, n), {"qubits": n}) for n in (16, 4, 12)},
-    "ring-16-noisy": Case("qcnn", (50, 16), {"qubits": 16, "noise": 0.01}),
-    **{f"{encoder}-{k}x{k}": _quanv(encoder, k) for encoder in _ENCODERS for k in (2, 4)},
-    **{f"tree-{n}": Case("qcnn", (32, n), {"qubits": n, "layout": "tree"}) for n in (64, 1024)},
+    **{f"ring-{n}": Case("qcnn", (50, n), {"qubits": n}) for n in (4, 8, 12, 16)},
     **{f"ring-16-batch-{n}": Case("qcnn", (n, 16), {"qubits": 16}) for n in (1, 1000)},
+    "ring-16-noisy": Case("qcnn", (50, 16), {"qubits": 16, "noise": 0.01}),
     "ring-20": Case("qcnn", (5, 20), {"qubits": 20}),
-    **{
-        f"{encoder}-28x28": _quanv(encoder, 2, (50, 28, 28, 1))
-        for encoder in (*_ENCODERS, "angle", "amplitude")
-    },
-    **{
-        f"{encoder}-colour": _quanv(encoder, 2, (1, 128, 128, 3))
-        for encoder in (*_ENCODERS, "angle", "amplitude")
-    },
+    **{f"tree-{n}": Case("qcnn", (32, n), {"qubits": n, "layout": "tree"}) for n in (64, 1024)},
+    **{f"{encoder}-{k}x{k}": _quanv(encoder, k) for encoder in _PAPER_ENCODERS for k in (2, 4)},
+    **{f"{encoder}-2x2": _quanv(encoder, 2) for encoder in ENCODERS},
+    **{f"{encoder}-{name}": _quanv(encoder, 2, _SHAPES[name]) for name in _SHAPES for encoder in ENCODERS},
     **{f"{encoder}-200-gates": _quanv(encoder, 2, rotations=120) for encoder in ("frqi", "neqr")},
-    "random-12": Case("circuit", (50, 12), {"rotations": 60}),
+    **{f"random-{n}": Case("circuit", (50, n), {"rotations": 5 * n}) for n in (6, 12, 16)},
 }

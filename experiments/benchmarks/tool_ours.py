@@ -17,14 +17,24 @@ def prepare(problem, weights, rows):
     layer, x = case.layer(), tf.constant(case.batch())
     layer.set_weights([weights.reshape(layer.get_weights()[0].shape)])
 
-    # On a few small images TensorFlow's own overhead dominates, unless XLA takes the whole step.
-    xla = case.kind == "quanv" and x.shape.num_elements() < 1000
-
-    @tf.function(jit_compile=xla)
     def step(x):
         with tf.GradientTape() as tape:
             values = layer(x)
         return values, tape.gradient(values, layer.trainable_weights[0])
 
-    forward = tf.function(layer, jit_compile=xla)
-    return lambda: forward(x).numpy(), lambda: [result.numpy() for result in step(x)]
+    def descend(batches):
+        for batch in batches:
+            layer.trainable_weights[0].assign_sub(1e-4 * step(batch)[1])
+        return tf.convert_to_tensor(layer.trainable_weights[0])
+
+    def loop(steps):
+        compiled, batches = tf.function(descend, jit_compile=True), tf.stack([x] * steps)
+        return lambda: compiled(batches).numpy()
+
+    # On a few small images TensorFlow's own overhead dominates, unless XLA takes the whole step.
+    forward, both = (tf.function(each, jit_compile=case.is_small, autograph=False) for each in (layer, step))
+    return {
+        "forward": lambda: forward(x).numpy(),
+        "step": lambda: [result.numpy() for result in both(x)],
+        "loop": loop,
+    }

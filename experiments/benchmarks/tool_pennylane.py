@@ -53,4 +53,4 @@ def prepare(problem, weights, rows):
         gradient = qml.grad(total)(qml.numpy.array(weights, requires_grad=True))
         return np.array([qml.math.to_numpy(each) for each in values]), gradient
 
-    return lambda: [one(weights, row) for row in samples], step
+    return {"forward": lambda: [one(weights, row) for row in samples], "step": step}

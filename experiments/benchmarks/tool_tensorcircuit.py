@@ -58,7 +58,7 @@ def prepare(problem, weights, rows):
                 getattr(circuit, name.lower())(*wires, **angle)
         if len(measured) == 1:
             return jnp.real(circuit.expectation_ps(z=measured, reuse=False))[None]
-        if state is None and len(problem["gates"]) < 3 * count:  # A shallow filter: each light cone is small.
+        if state is None and count > 4 and len(problem["gates"]) < 3 * count:  # Each light cone is small.
             return jnp.real(
                 jnp.stack([circuit.expectation_ps(z=[q], enable_lightcone=True) for q in measured])
             )
@@ -70,8 +70,16 @@ def prepare(problem, weights, rows):
         values = jax.vmap(one, (None, 0))(w, rows)
         return values.sum(), values
 
-    forward, gradient = jax.jit(total), jax.jit(jax.grad(total, has_aux=True))
-    arguments = jax.device_put((weights, rows))
-    return lambda: jax.block_until_ready(forward(*arguments)), lambda: jax.block_until_ready(
-        gradient(*arguments)
-    )[::-1]
+    def descend(w, batches):
+        return jax.lax.scan(lambda w, rows: (w - 1e-4 * gradient(w, rows)[0], None), w, batches)[0]
+
+    def call(function, *arguments):
+        compiled, arguments = jax.jit(function), jax.device_put(arguments)
+        return lambda: jax.block_until_ready(compiled(*arguments))
+
+    def loop(steps):
+        return call(descend, weights, {name: np.stack([each] * steps) for name, each in rows.items()})
+
+    gradient = jax.grad(total, has_aux=True)
+    step = call(lambda w, rows: gradient(w, rows)[::-1], weights, rows)
+    return {"forward": call(total, weights, rows), "step": step, "loop": loop}

@@ -31,4 +31,4 @@ def prepare(problem, weights, rows):
             values = model(inputs())
         return values.numpy(), tape.gradient(values, variable).numpy()
 
-    return lambda: model(inputs()).numpy(), step
+    return {"forward": lambda: model(inputs()).numpy(), "step": step}

@@ -14,7 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-_TIMING_SECONDS = 0.6
+LOOP_STEPS = 100
+_TIMING_SECONDS = 1.0
 # Imported once, before the fork. Importing TFQ starts TensorFlow's threads, which a fork would lose.
 _PRELOADED = {
     "ours": "tool_ours",
@@ -24,8 +25,10 @@ _PRELOADED = {
 }
 
 
-def steady(function):
+def steady(function, warm_up=False):
     """The median seconds of at least three calls."""
+    if warm_up:
+        function()
     times = []
     while len(times) < 3 or sum(times) < _TIMING_SECONDS:
         start = time.perf_counter()
@@ -35,7 +38,11 @@ def steady(function):
 
 
 def measure(name, folder, case, gigabytes, path):
-    """Times `tool.prepare`'s functions; `step` gives the outputs and the gradient of their sum."""
+    """Times the calls that `tool.prepare` returns.
+
+    `step` gives the outputs and the gradient of their sum. `loop(n)` makes one compiled call of n such steps,
+    each of which reads a batch of its own and updates the weights.
+    """
     resource.setrlimit(resource.RLIMIT_DATA, (int(gigabytes * 1e9),) * 2)
     tool = importlib.import_module(f"tool_{name}")
     problem = json.loads((folder / f"{case}.json").read_text())
@@ -45,13 +52,14 @@ def measure(name, folder, case, gigabytes, path):
     total = len(next(iter(rows.values())))
     used = min(total, tool.chunk_size(problem))
     start = time.perf_counter()
-    forward, step = tool.prepare({**problem, "case": case}, weights, {k: v[:used] for k, v in rows.items()})
-    values, gradient = step()
+    calls = tool.prepare({**problem, "case": case}, weights, {k: v[:used] for k, v in rows.items()})
+    values, gradient = calls["step"]()
     first = time.perf_counter() - start
-    result = {"first": first, "step": steady(step) * total / used, "scaled": used < total}
-    forward()
-    result["forward"] = steady(forward) * total / used
+    result = {"first": first, "step": steady(calls["step"]) * total / used, "scaled": used < total}
+    result["forward"] = steady(calls["forward"], warm_up=True) * total / used
     result["memory"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    if problem["looped"] and "loop" in calls:
+        result["loop"] = steady(calls["loop"](LOOP_STEPS), warm_up=True) / LOOP_STEPS * total / used
     np.savez(path.with_suffix(".npz"), values=np.reshape(values, (used, -1)), gradient=np.ravel(gradient))
     path.write_text(json.dumps(result))
 

@@ -14,7 +14,7 @@ from .indexing import accumulate, take
 from .pauli_paths import Wave, pull_back_string
 from .pauli_states import ProductAtoms, SparseAtoms
 from .problem import OUTPUT, Chunk, Cost, Head, Outcomes, Problem
-from .tensors import SAMPLE, Tensor, contract, settle
+from .tensors import SAMPLE, Tensor, contract, isolate, settle
 
 _MAX_OUTCOMES = 4096
 _ENTRIES_A_PATH = 32
@@ -99,6 +99,7 @@ class PauliMethod:
     def apply(self, shared: Mapping[Hashable, Tensor], chunk: Chunk) -> Tensor:
         values = self._state.evaluate(list(self._atoms), chunk)  # type: ignore[arg-type]
         samples: dict[Hashable, int] = {SAMPLE: chunk.size} if values.shape[1] is None else {}
-        return contract(
-            shared["matrix"], Tensor(settle(values), {"atom": len(self._atoms), **samples}), [OUTPUT]
-        )
+        atoms = Tensor(settle(values), {"atom": len(self._atoms), **samples})
+        outputs = contract(shared["matrix"], atoms, [OUTPUT]).ordered([OUTPUT, *samples])
+        # XLA would fold the transpose that follows into the product, which then reorders all the atoms.
+        return Tensor(isolate(outputs.array([OUTPUT], list(samples))), outputs.dims)

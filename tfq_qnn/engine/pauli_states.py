@@ -16,7 +16,7 @@ from .indexing import take
 from .matrices import BlockMatrices, block_matrix
 from .network import Level, Slot
 from .problem import Chunk, PauliString, Problem, SparseState
-from .tensors import GROUP, SAMPLE, parity, settle
+from .tensors import GROUP, SAMPLE, isolate, parity
 from .transfer_method import ZERO_STATE
 
 Atoms = list[tuple[Hashable, float]]
@@ -122,11 +122,11 @@ class SparseAtoms:
         left, right, is_imaginary, x, z = np.array(atoms, np.int32).T
         real, imag, flips = (None if part is None else tf.transpose(part) for part in chunk.slots)
         if imag is None:
-            real = settle(real)
+            real = isolate(real)
             values = take(real, left) * take(real, right)
         else:
             count = len(self._slot_of)
-            parts = settle(tf.concat([real, imag, -real], 0))  # type: ignore[operator]
+            parts = isolate(tf.concat([real, imag, -real], 0))  # type: ignore[operator]
             right = right + count * is_imaginary
             values = take(parts, left) * take(parts, right) + take(parts, left + count) * take(
                 parts, right + count
@@ -136,7 +136,7 @@ class SparseAtoms:
             return values
         # Through floats, which hold these small integers exactly, so that they are computed only once.
         shift = (self._state.flip_mask & -self._state.flip_mask).bit_length() - 1
-        flips = tf.cast(settle(tf.cast(tf.bitwise.right_shift(flips, shift), values.dtype)), tf.int32)
+        flips = tf.cast(isolate(tf.cast(tf.bitwise.right_shift(flips, shift), values.dtype)), tf.int32)
         own = take(flips, right)
         odd = parity(own & (z[:, None] >> shift), self._state.flip_mask.bit_length() - shift)
         matches = tf.equal(own ^ take(flips, left), x[:, None] >> shift)

@@ -30,9 +30,9 @@ _ROUNDS = (
     (2e5, 2, 1.5, 30_000, 2),
     (3e6, 1, 1, 60_000, 6),
 )
-_MAX_CHUNK = 8192
+_MAX_CHUNK = 32768
 # Long enough to hide the loop, and short enough that a small batch wastes little on filler.
-_CHUNK_NANOSECONDS = 3e6
+_CHUNK_NANOSECONDS = 1e6, 3e6
 # A value, its gradient and a reordered copy.
 _COPIES = 3
 
@@ -104,9 +104,9 @@ def make_plan(problem: Problem, item_size: int) -> Plan:
     cost = Cost.total([method.cost for method in methods])
     _check_fits(cost, item_size, limit)
     shared, each = _bytes(cost, item_size, 0), _bytes(cost._replace(shared_floats=0), item_size, 1)
-    fits = min(CACHED_FLOATS / cost.largest_floats, min(limit - shared, 2e8) / each, _MAX_CHUNK)
-    brief = max(_CHUNK_NANOSECONDS / cost.nanoseconds, 64)
-    chunk = 2 ** int(log2(max(min(fits, brief), 1)))
+    fewest, most = (time / cost.nanoseconds for time in _CHUNK_NANOSECONDS)
+    wanted = np.clip(CACHED_FLOATS / cost.largest_floats, fewest, max(most, 64))
+    chunk = 2 ** int(log2(max(min(wanted, min(limit - shared, 2e8) / each, _MAX_CHUNK), 1)))
     parallel = int(np.clip((limit - shared) / (each * chunk), 1, os.cpu_count() or 1))
     return Plan(
         methods, np.argsort(deep + shallow).tolist(), cost, chunk, parallel, shared + each * chunk * parallel

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cache, cached_property
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from .indexing import take
@@ -21,6 +22,7 @@ Finish = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 
 # Compiling ahead runs a few chunks at once, beside the caller's.
 _MAX_BYTES_AHEAD = 3e8
+_TURN_NANOSECONDS = 2e5
 
 
 class Program:
@@ -85,9 +87,13 @@ class Program:
         if full < 64:
             return 1 if isinstance(count, int) and count == 1 else full
         small = max(full // 8, 32)
+        # Small chunks waste less on filler, until their turns of the loop cost more than a full chunk.
+        limit = int(
+            small * np.clip(full * self.plan.cost.nanoseconds / _TURN_NANOSECONDS, 1, 2 * full / small)
+        )
         if tf.is_tensor(count):
-            return tf.where(count < 2 * full, small, full)
-        return None if count is None else small if count < 2 * full else full
+            return tf.where(count <= limit, small, full)
+        return None if count is None else small if count <= limit else full
 
     @cached_property
     def _prepare(self) -> Any:
@@ -187,7 +193,7 @@ class Program:
             parallel_iterations=self.plan.parallel + 1,
             maximum_iterations=chunks,
         )
-        return tf.reshape(results.stack(), [chunks * size, width[0]])[:count], totals
+        return tf.reshape(_flat(results.stack())[: count * width[0]], [count, width[0]]), totals
 
 
 def _filled(batches: Sequence[tf.Tensor], missing: Any) -> Sequence[tf.Tensor]:
@@ -196,8 +202,15 @@ def _filled(batches: Sequence[tf.Tensor], missing: Any) -> Sequence[tf.Tensor]:
         return batches
     inputs, *others = batches
     filler = tf.concat([inputs[:1], tf.ones([1, inputs.shape[1]], inputs.dtype)], 0)[:1]
-    zeros = [tf.pad(batch, [[0, missing], [0, 0]]) for batch in others]
-    return [tf.concat([inputs, tf.tile(filler, [missing, 1])], 0), *zeros]
+    fillers = [filler, *(tf.zeros([1, batch.shape[1]], batch.dtype) for batch in others)]
+    return [
+        tf.concat([batch, tf.tile(row, [missing, 1])], 0) for batch, row in zip(batches, fillers, strict=True)
+    ]
+
+
+def _flat(values: tf.Tensor) -> tf.Tensor:
+    """TensorFlow slices a vector without a copy, but a narrow matrix row by row."""
+    return tf.reshape(values, [-1])
 
 
 def _gradients(

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 import cirq
@@ -16,6 +17,7 @@ from ..engine import OneCall, Plan, memory_limit
 from ..files import FORMAT_VERSION
 from .fast_backend import Request, shared_backend
 from .inputs import ValueRange, check_values, guard_outputs, scale_values
+from .patches import sizes
 from .pqc import make_pqc, split_at_data
 from .spec import CircuitSpec, bind
 from .straight_through import straight_through
@@ -116,8 +118,7 @@ class QuantumLayer(tf.keras.layers.Layer):
 
     def _outputs(self, weights: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
         samples = self._to_samples(scale_values(values, self.value_range))
-        leading = samples.shape[:-1].num_elements()
-        rows = tf.reshape(samples, [leading or tf.reduce_prod(tf.shape(samples)[:-1]), self._spec.features])
+        rows = tf.reshape(samples, [prod(sizes(samples)[:-1]), self._spec.features])
         weights = tf.reshape(weights, [-1])
         seed = self._generator.make_seeds(1)[:, 0] if self._generator else None
         if self._spec.encoder and self._spec.encoder.discrete:
@@ -262,7 +263,7 @@ class QuantumLayer(tf.keras.layers.Layer):
         return self._flatten(values)
 
     def _flatten(self, values: tf.Tensor) -> tf.Tensor:
-        return tf.reshape(values, [tf.shape(values)[0], self._spec.features])
+        return tf.reshape(values, [sizes(values)[0], self._spec.features])
 
     def _to_output(self, outputs: tf.Tensor, samples: tf.Tensor) -> tf.Tensor:
         return outputs

@@ -14,6 +14,7 @@ from ..circuits.ansatz import AnsatzFunction
 from ..circuits.gates import numbered_symbols
 from .base import register
 from .image_layer import ImageLayer
+from .patches import cut_patches, pad_same, sizes
 
 AnsatzLike = Ansatz | cirq.AbstractCircuit | AnsatzFunction
 
@@ -134,21 +135,11 @@ class Quanv2D(ImageLayer):
         return ansatzes
 
     def _to_samples(self, values: tf.Tensor, fill: float = 0.0) -> tf.Tensor:
-        """Slices, because the gradient of `tf.image.extract_patches` is slow and XLA cannot compile it."""
-        if self.padding == "same":
-            margins = [[0, 0]] * 4
-            for axis, (side, step) in enumerate(zip(self.kernel_size, self.strides, strict=True), 1):
-                length = values.shape[axis] or tf.shape(values)[axis]
-                total = tf.maximum((length - 1) // step * step + side - length, 0)
-                margins[axis] = [total // 2, total - total // 2]
-            values = tf.pad(values, margins, constant_values=fill)
-        (height, width), (down, across) = self.kernel_size, self.strides
-        columns = tf.stack([values[:, :, i : (i + 1 - width) or None : across] for i in range(width)])
-        offsets = tf.concat([columns[:, :, i : (i + 1 - height) or None : down] for i in range(height)], 0)
-        return tf.transpose(offsets, [1, 2, 3, 4, 0])
+        padded = pad_same(values, self.kernel_size, self.strides, fill) if self.padding == "same" else values
+        return cut_patches(padded, self.kernel_size, self.strides)
 
     def _to_output(self, outputs: tf.Tensor, samples: tf.Tensor) -> tf.Tensor:
-        *sides, colours, _ = tf.unstack(tf.shape(samples))
+        *sides, colours, _ = sizes(samples)
         return tf.reshape(outputs, [*sides, colours * self.filters * len(self._spec.observables)])
 
     def _circuit_config(self) -> dict[str, Any]:
