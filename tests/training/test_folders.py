@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -58,3 +60,22 @@ def test_a_file_is_not_a_folder():
     Path("out").write_text("mine")
     with pytest.raises(NotADirectoryError, match="is a file"):
         run("a", out="out")
+
+
+def test_two_runs_at_once_never_share_a_folder():
+    with Destination().claim("qcnn", "a", RESULTS) as busy:
+        assert run("a") == "runs/qcnn-2"
+        for overwrite in (False, True):
+            with pytest.raises(FileExistsError, match="another run is writing"):
+                run("b", out=busy, overwrite=overwrite)
+        (busy / "backup").write_text("a")
+    assert run("a") == "runs/qcnn-1"
+
+
+def test_a_killed_run_leaves_its_folder_free():
+    script = (
+        "import os, pathlib, tfq_qnn.training.folders as f\n"
+        "with f.Destination(pathlib.Path('out')).claim('qcnn', 'a', ['metrics']): os.kill(os.getpid(), 9)"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    assert run("a", out="out") == "out"

@@ -1,14 +1,17 @@
 """Chooses a run's output folder, so that reruns resume and nothing is overwritten unasked."""
 
+import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from tfq_qnn.files import write_text
 
-_MARKER = ".fingerprint"
+_MARKER, _LOCK = ".fingerprint", ".lock"
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Destination:
                 stored runs.
 
         Raises:
-            FileExistsError: If the user's folder holds results of another run.
+            FileExistsError: If the user's folder holds results of another run, or is in use by one.
         """
 
         def resumes(folder: Path) -> bool:
@@ -45,27 +48,30 @@ class Destination:
             same = marker.is_file() and marker.read_text() == fingerprint
             return same and (repeatable or not (folder / results[-1]).exists())
 
-        if self.folder is None:
-            numbered = (Path("runs", f"{name}-{number}") for number in count(1))
-            folder = next(each for each in numbered if resumes(each) or _create(each))
-            created = not resumes(folder)
-        else:
-            folder = self.folder
-            earlier = [result for result in results if (folder / result).exists()]
-            if earlier and not self.overwrite and not resumes(folder):
-                raise FileExistsError(
-                    f"{folder / earlier[-1]} exists; choose another --out, or add --overwrite to replace it"
-                )
+        numbered = (Path("runs", f"{name}-{number}") for number in count(1))
+        for folder in [self.folder] if self.folder else numbered:
             created = _create(folder)
+            if not (self.folder or created or resumes(folder)):
+                continue
             if not folder.is_dir():
                 raise NotADirectoryError(f"--out must be a folder, but {folder} is a file")
-        write_text(folder / _MARKER, fingerprint)
+            with suppress(Timeout):
+                held = FileLock(folder / _LOCK).acquire(blocking=False)
+                break
+        else:
+            raise FileExistsError(f"another run is writing to {self.folder}; wait, or choose another --out")
         try:
-            yield folder
+            with held:
+                earlier = [path for result in results if (path := folder / result).exists()]
+                if earlier and not self.overwrite and not resumes(folder):
+                    raise FileExistsError(
+                        f"{earlier[-1]} exists; choose another --out, or add --overwrite to replace it"
+                    )
+                write_text(folder / _MARKER, fingerprint)
+                yield folder
         finally:
-            if created and [path.name for path in folder.iterdir()] == [_MARKER]:
-                (folder / _MARKER).unlink()
-                folder.rmdir()
+            if created and {path.name for path in folder.iterdir()} <= {_MARKER, _LOCK}:
+                shutil.rmtree(folder)
 
 
 def _create(folder: Path) -> bool:
