@@ -39,3 +39,11 @@ def test_compare_runs_each_control_and_repeats_nothing(run, tmp_path, capfd):
     single = read_json(tmp_path / "single" / "metrics.json")["models"]
     for name, label in (("qcnn", "QCNN"), ("dense", "classical network")):
         assert single[name]["history"]["loss"] == pytest.approx(results[label]["history"]["loss"], rel=1e-3)
+
+
+def test_logistic_regression_is_fitted_once_for_all_seeds(run, tmp_path):
+    run("compare qcnn --qubits 2 --limit 40 --epochs 1 --seeds 2 --controls logistic --out {}", tmp_path)
+    records = read_json(tmp_path / "study.json")["records"]
+    assert [record["task"]["seed"] for record in records] == [0, 1, 0, 1]
+    assert records[2]["result"] == records[3]["result"]
+    assert len(list((tmp_path / "runs").iterdir())) == 3

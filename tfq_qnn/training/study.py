@@ -43,20 +43,16 @@ def run_study(
     Returns:
         The contents of study.json.
     """
+    runs = [(label, seed) for label in contenders for seed in seeds]
+    # Logistic regression draws nothing, so one run serves every seed.
     tasks = [
-        {
-            "model": label,
-            "seed": seed,
-            "kind": kind,
-            "family": settings.family,
-            # The runs get the images themselves, so moving the files must not discard stored results.
-            "settings": asdict(settings.self_contained()) | {"seed": seed, "data": None},
-        }
-        for label, (kind, settings) in contenders.items()
-        for seed in seeds
+        _task(label, contenders[label], seeds[0] if contenders[label][0] == "logistic" else seed)
+        for label, seed in runs
     ]
     shared = replace(data, name="", description="")
     records = run_all(train_run, tasks, shared, folder, jobs=jobs, ray_address=ray_address)
+    for record, (label, seed) in zip(records, runs, strict=True):
+        record["task"] = _task(label, contenders[label], seed)
     study = {**heading, "data": data.description, "versions": versions(), "records": records}
     rows = [
         {
@@ -71,6 +67,13 @@ def run_study(
     write_json(folder / "study.json", study)
     write_report(folder)
     return study
+
+
+def _task(label: str, contender: Contender, seed: int) -> dict[str, Any]:
+    kind, settings = contender
+    # The runs get the images themselves, so moving the files must not discard stored results.
+    options = asdict(settings.self_contained()) | {"seed": seed, "data": None}
+    return {"model": label, "seed": seed, "kind": kind, "family": settings.family, "settings": options}
 
 
 def train_run(task: dict[str, Any], data: Dataset) -> dict[str, Any]:
