@@ -182,6 +182,14 @@ def test_any_batch_size_gives_exact_values_and_gradients(count, in_graph):
     np.testing.assert_allclose(gradient, -np.sin(np.log(inputs) + 0.3).sum(), rtol=1e-4)
 
 
+def test_data_angles_of_any_size_are_exact_to_rounding():
+    x, q = sympy.Symbol("x"), cirq.q(0)
+    engine = Engine([([cirq.rx(x).on(q)], [cirq.Z(q), cirq.Y(q)])], [q], [x], [])
+    angles = np.float32([*np.linspace(-7, 7, 2001), *np.logspace(-20, 6, 500)])[:, None]
+    expected = np.hstack([np.cos(angles, dtype=float), -np.sin(angles, dtype=float)])
+    np.testing.assert_allclose(engine(angles, tf.zeros([0])), expected, atol=1e-7)
+
+
 def test_input_gradient_that_is_asked_for_after_tracing():
     x, q = sympy.Symbol("x"), cirq.q(0)
     engine = Engine([([cirq.rx(x).on(q)], [cirq.Z(q)])], [q], [x], [])

@@ -146,6 +146,18 @@ def test_to_pqc(make):
     np.testing.assert_allclose(pqc(layer.encode(X)), np.reshape(layer(X), (len(X), -1)), atol=1e-5)
 
 
+@pytest.mark.skipif(not IS_KERAS_2, reason="PQC needs Keras 2")
+@pytest.mark.parametrize("is_early", [False, True])
+def test_to_pqc_keeps_a_channel_that_is_written_into_the_circuit(is_early):
+    pytest.importorskip("tensorflow_quantum")
+    qubit, (x, t) = cirq.q(0, 0), sympy.symbols("x t")
+    gates = [cirq.rx(x), cirq.rx(t)]
+    gates.insert(0 if is_early else 2, cirq.bit_flip(1))
+    layer = CircuitLayer(cirq.Circuit(gate.on(qubit) for gate in gates), cirq.Z(qubit), [x], seed=0)
+    expected = -np.cos(0.3 + layer.get_weights()[0])
+    np.testing.assert_allclose(layer.to_pqc()(layer.encode([[0.3]]))[0], expected, atol=1e-5)
+
+
 def test_to_pqc_refuses_data_after_a_trained_gate():
     with pytest.raises(ValueError, match="follows or shares a trained gate"):
         Quanv2D(encoder="angle", uploads=2, seed=0).to_pqc()

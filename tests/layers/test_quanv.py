@@ -71,6 +71,29 @@ def test_patches_and_shapes_are_those_of_a_convolution(size, strides, padding):
     assert layer.compute_output_shape(x.shape) == (*flat.shape[:3], 18)
 
 
+@pytest.mark.parametrize("mode", ["eager", "graph", "xla"])
+def test_strided_patches_pass_gradients_back_to_their_pixels(mode):
+    layer = Quanv2D(1, (3, 2), (2, 3), "same", "angle", 0, seed=0)
+    x = tf.constant(images(2, 5, 7, 2) * 0.8 + 0.1)
+
+    def value_and_gradient(function, x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            values = function(x)
+            loss = tf.reduce_sum(values * tf.range(12.0))
+        return values, tape.gradient(loss, x)
+
+    def reference(x):
+        flat = tf.image.extract_patches(x, [1, 3, 2, 1], [1, 2, 3, 1], [1] * 4, "SAME")
+        return tf.gather(tf.cos(np.pi * flat), np.arange(12).reshape(6, 2).T.ravel(), axis=3)
+
+    run = (
+        value_and_gradient if mode == "eager" else tf.function(value_and_gradient, jit_compile=mode == "xla")
+    )
+    for ours, expected in zip(run(layer, x), value_and_gradient(reference, x), strict=True):
+        np.testing.assert_allclose(ours, expected, atol=1e-4)
+
+
 def test_images_of_unknown_size_with_same_padding():
     layer = Quanv2D(kernel_size=2, padding="same", seed=3)
     model = tf.keras.Sequential([tf.keras.Input((None, None, 1)), layer])

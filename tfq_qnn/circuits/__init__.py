@@ -9,7 +9,7 @@ from .devices import Resources, estimate, get_device, resources
 from .drawing import draw
 from .encoders import ENCODERS, FRQI, NEQR, Amplitude, Angle, DenseAngle, Encoder, Threshold, as_encoder
 from .export import to_cirq_json, to_qasm
-from .gates import cluster_state, controlled, is_gate, line, without_entanglement
+from .gates import cluster_state, controlled, is_gate, line, to_z_basis, without_entanglement
 from .layout import LAYOUTS, Layout, Part, Slot, qcnn_circuit, qcnn_layout
 from .noise import Noise, as_noise
 from .serialization import from_json, to_json
@@ -63,5 +63,6 @@ __all__ = [
     "to_json",
     "to_qasm",
     "to_qiskit",
+    "to_z_basis",
     "without_entanglement",
 ]

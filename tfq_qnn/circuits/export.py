@@ -1,14 +1,12 @@
 """A bound circuit and its measurement as OpenQASM or Cirq JSON."""
 
 import cirq
-import numpy as np
 
 from .conversion import Observables, elementary, pauli_sums, to_qiskit
-from .gates import flat_circuit, is_gate
+from .gates import flat_circuit, is_gate, to_z_basis
 from .serialization import to_json
 
 _KEY = "c"
-_TO_Z_BASIS = {cirq.X: cirq.H, cirq.Y: cirq.rx(np.pi / 2)}
 
 
 def to_qasm(circuit: cirq.AbstractCircuit, observables: Observables, version: int = 2) -> str:
@@ -67,7 +65,6 @@ def _bases(observables: Observables) -> dict[cirq.Qid, cirq.Pauli]:
 def _measured(circuit: cirq.AbstractCircuit, bases: dict[cirq.Qid, cirq.Pauli]) -> cirq.Circuit:
     if circuit.has_measurements():
         raise ValueError("The circuit must have no measurements of its own: the observables give them.")
-    turns = [_TO_Z_BASIS[pauli].on(qubit) for qubit, pauli in bases.items() if pauli != cirq.Z]
     return cirq.Circuit(
-        flat_circuit(circuit).all_operations(), turns, cirq.Moment(cirq.measure(*bases, key=_KEY))
+        flat_circuit(circuit).all_operations(), to_z_basis(bases), cirq.Moment(cirq.measure(*bases, key=_KEY))
     )

@@ -1,6 +1,6 @@
 """Qubits, symbols and small operations that all the builders use."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import cirq
 import sympy
@@ -28,6 +28,12 @@ def controlled(
     # TFQ writes the controls onto the inner operation, so each one must be a new object.
     operation = gate.on(target)
     return cirq.ControlledOperation(controls, operation, values) if controls else operation
+
+
+def to_z_basis(paulis: Mapping[cirq.Qid, object]) -> list[cirq.Operation]:
+    """Returns the gates after which Z reads each qubit's Pauli, given as a gate or a letter."""
+    turns = {"X": cirq.H, "Y": cirq.X**0.5}
+    return [turns[str(pauli)].on(qubit) for qubit, pauli in paulis.items() if str(pauli) in turns]
 
 
 def is_gate(operation: cirq.Operation) -> bool:

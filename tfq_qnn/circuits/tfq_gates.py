@@ -7,6 +7,8 @@ import cirq
 import numpy as np
 import sympy
 
+from .gates import to_z_basis
+
 _POWERS = (
     *(cirq.XPowGate, cirq.YPowGate, cirq.ZPowGate, cirq.HPowGate, cirq.XXPowGate, cirq.YYPowGate),
     *(cirq.ZZPowGate, cirq.CZPowGate, cirq.CXPowGate, cirq.SwapPowGate, cirq.ISwapPowGate),
@@ -118,8 +120,6 @@ def _pauli_rotations(
         paulis = {**dict(zip(qubits, letters, strict=True)), **{qubit: "Z" for qubit, _ in picked}}
         if support := [qubit for qubit, letter in paulis.items() if letter != "I"]:
             size = complex(weight).real * (-1) ** sum(value for _, value in picked) / 2 ** len(controls)
-            turn = {"X": cirq.Y**-0.5, "Y": cirq.X**0.5}
-            change = [turn[paulis[qubit]].on(qubit) for qubit in support if paulis[qubit] != "Z"]
-            change += [cirq.CNOT(qubit, support[-1]) for qubit in support[:-1]]
+            change = to_z_basis(paulis) + [cirq.CNOT(qubit, support[-1]) for qubit in support[:-1]]
             yield from [*change, (cirq.Z ** (-2 * size * exponent)).on(support[-1])]
             yield from map(cirq.inverse, reversed(change))

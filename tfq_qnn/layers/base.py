@@ -22,7 +22,7 @@ from .pqc import make_pqc, split_at_data
 from .spec import CircuitSpec, bind
 from .straight_through import straight_through
 from .tfq_backend import TfqBackend
-from .tfq_circuits import encode
+from .tfq_circuits import TfqOptions, encode
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -90,7 +90,7 @@ class QuantumLayer(tf.keras.layers.Layer):
             self._run: Any = shared_backend(Request(key, spec, self.noise, self.dtype, self.trajectories))
         else:
             sampler = self.backend if isinstance(self.backend, cirq.Sampler) else None
-            self._run = TfqBackend(spec, self.noise, self.shots, self.trajectories, self.gradient, sampler)
+            self._run = TfqBackend(self._tfq_options(), sampler)
         is_random = self.backend == "fast" and (is_sampled or bool(self.shots))
         self._generator = tf.random.Generator.from_seed(self.seed, "philox") if is_random else None
         self.supports_jit = self.backend == "fast" and not is_random
@@ -170,8 +170,7 @@ class QuantumLayer(tf.keras.layers.Layer):
 
     def to_pqc(self, filter: int = 0) -> Any:
         """Returns a `tfq.layers.PQC`, or with noise a `NoisyPQC`, that holds a copy of the weights."""
-        options = self.noise, self.shots, self.trajectories, self.gradient
-        return make_pqc(self._spec, self._check_filter(filter), self._weight_values(), *options)
+        return make_pqc(self._tfq_options(), self._check_filter(filter), self._weight_values())
 
     def encode(self, batch: Any) -> tf.Tensor:
         """Returns the circuit tensor that `to_pqc()` takes, for a batch of samples or of patches."""
@@ -281,6 +280,9 @@ class QuantumLayer(tf.keras.layers.Layer):
 
     def _one_sample(self, x: Any) -> tf.Tensor:
         return self._circuit_rows(np.asarray(x)[None])
+
+    def _tfq_options(self) -> TfqOptions:
+        return TfqOptions(self._spec, self.noise, self.shots, self.trajectories, self.gradient)
 
     def _check_filter(self, number: int) -> int:
         return check_count("filter", number, low=0, high=len(self._spec.circuits) - 1)

@@ -7,9 +7,9 @@ import cirq
 import sympy
 import tensorflow as tf
 
-from ..circuits import Noise, Part
+from ..circuits import Part
 from .spec import CLUSTER, ENCODER, CircuitSpec
-from .tfq_circuits import Translator, import_tfq
+from .tfq_circuits import TfqOptions, Translator, import_tfq
 
 
 def split_at_data(spec: CircuitSpec, number: int) -> tuple[Part, Part]:
@@ -39,15 +39,8 @@ def split_at_data(spec: CircuitSpec, number: int) -> tuple[Part, Part]:
     return Part(ENCODER, qubits, tuple(data[::-1])), Part("model", qubits, tuple(model[::-1]))
 
 
-def make_pqc(
-    spec: CircuitSpec,
-    number: int,
-    weights: Mapping[sympy.Symbol, float],
-    noise: Noise | None,
-    shots: int | None,
-    trajectories: int,
-    gradient: str,
-) -> Any:
+def make_pqc(options: TfqOptions, number: int, weights: Mapping[sympy.Symbol, float]) -> Any:
+    spec, shots = options.spec, options.shots
     _, model = split_at_data(spec, number)
     tfq = import_tfq()
     if tf.keras.layers.Layer.__module__.startswith("keras."):
@@ -55,18 +48,12 @@ def make_pqc(
             "tfq.layers.PQC works only under Keras 2. Set TF_USE_LEGACY_KERAS=1 in the environment before "
             "TensorFlow is imported, or use this layer with backend='tfq', which works under Keras 3."
         )
-    shifts = gradient == "parameter_shift" or noise is not None or bool(shots)
-    translator = Translator(spec, shifts)
-    circuit = translator.circuit(spec.operations([model], noise), keep_names=True)
-    differentiator = tfq.differentiators.ParameterShift() if shifts else None
-    if noise is None:
-        pqc = tfq.layers.PQC(
-            circuit, translator.observables, repetitions=shots, differentiator=differentiator
-        )
-    else:
-        repetitions = shots or trajectories
-        pqc = tfq.layers.NoisyPQC(
-            circuit, translator.observables, repetitions=repetitions, sample_based=bool(shots)
-        )
+    translator = Translator(spec, options.shifts)
+    circuit = translator.circuit(spec.operations([model], options.noise), keep_names=True)
+    kind, runs = tfq.layers.PQC, {"repetitions": shots}
+    if options.is_noisy:
+        kind = tfq.layers.NoisyPQC
+        runs = {"repetitions": shots or options.trajectories, "sample_based": bool(shots)}
+    pqc = kind(circuit, translator.observables, differentiator=options.differentiator(), **runs)
     pqc.parameters.assign([weights[symbol] for symbol in pqc.symbols])
     return pqc

@@ -8,10 +8,10 @@ import numpy as np
 import sympy
 import tensorflow as tf
 
-from ..circuits import Noise, is_gate
+from ..circuits import to_z_basis
 from ..engine import TooCostlyError, basis_groups, expectations_of, memory_limit
-from .spec import ENCODER, CircuitSpec
-from .tfq_circuits import Translator, encode, import_tfq
+from .spec import ENCODER
+from .tfq_circuits import TfqOptions, Translator, encode, import_tfq
 
 Run = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 
@@ -22,15 +22,8 @@ _BYTES_AN_AMPLITUDE = 24
 class TfqBackend:
     """A `ControlledPQC` for each filter; with noise, trajectories; with shots, parameter shifts."""
 
-    def __init__(
-        self,
-        spec: CircuitSpec,
-        noise: Noise | None,
-        shots: int | None,
-        trajectories: int,
-        gradient: str,
-        sampler: cirq.Sampler | None,
-    ) -> None:
+    def __init__(self, options: TfqOptions, sampler: cirq.Sampler | None) -> None:
+        spec, noise, shots, is_noisy = options.spec, options.noise, options.shots, options.is_noisy
         needed = _BYTES_AN_AMPLITUDE * 2.0 ** min(len(spec.qubits), 1000)
         if sampler is None and needed > memory_limit():
             raise TooCostlyError(
@@ -42,21 +35,19 @@ class TfqBackend:
         tfq = import_tfq()
         for number, parts in enumerate(spec.circuits):
             operations = spec.operations(spec.after_encoder(number) if spec.gates_vary else parts, noise)
-            is_noisy = noise is not None or not all(map(is_gate, operations))
-            shifts = gradient == "parameter_shift" or is_noisy or bool(shots)
-            translator = Translator(spec, shifts)
+            translator = Translator(spec, options.shifts)
             circuit = translator.circuit(operations)
             if not translator.symbols:  # TFQ insists on one.
                 translator.symbols[sympy.S.Zero] = sympy.Symbol("unused")
                 circuit.append(cirq.Z(translator.qubits[0]) ** translator.symbols[sympy.S.Zero])
-            differentiator = tfq.differentiators.ParameterShift() if shifts else tfq.differentiators.Adjoint()
+            differentiator = options.differentiator()
             if shots:
                 sample = tfq.noise.samples if is_noisy and sampler is None else tfq.get_sampling_op(sampler)
                 run = _sampled(translator, circuit, sample, shots, differentiator)
             else:
-                options = {"repetitions": trajectories, "sample_based": False} if is_noisy else {}
+                runs = {"repetitions": options.trajectories, "sample_based": False} if is_noisy else {}
                 kind = tfq.layers.NoisyControlledPQC if is_noisy else tfq.layers.ControlledPQC
-                run = _called(kind(circuit, translator.observables, differentiator=differentiator, **options))
+                run = _called(kind(circuit, translator.observables, differentiator=differentiator, **runs))
             self._runs.append((translator, run))
         self._empty = tfq.convert_to_tensor([cirq.Circuit()])
 
@@ -84,9 +75,7 @@ def _sampled(
     readout = expectations_of(translator.observables, {qubit: i for i, qubit in enumerate(translator.qubits)})
     groups = []
     for bases, terms in basis_groups(readout):
-        turns = [
-            (cirq.I, cirq.Y**-0.5, cirq.X**0.5, cirq.I)[p].on(translator.qubits[q]) for q, p in bases.items()
-        ]
+        turns = to_z_basis({translator.qubits[qubit]: "IXYZ"[pauli] for qubit, pauli in bases.items()})
         masks = np.sign([readout.paulis_on(qubit) for qubit in range(len(translator.qubits))])[:, terms]
         groups.append((tfq.convert_to_tensor([cirq.Circuit(turns)]), masks, readout.weights[terms]))
 

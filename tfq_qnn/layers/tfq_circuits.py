@@ -2,16 +2,45 @@
 
 import platform
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from types import ModuleType
+from typing import Any
 
 import cirq
 import numpy as np
 import sympy
 import tensorflow as tf
 
-from ..circuits import Noise, Part, line, tfq_operations
+from ..circuits import Noise, Part, is_gate, line, tfq_operations
 from ..engine import Angles
 from .spec import CircuitSpec
+
+
+@dataclass(frozen=True)
+class TfqOptions:
+    """The arguments of a layer that decide how TensorFlow Quantum runs its circuits."""
+
+    spec: CircuitSpec
+    noise: Noise | None
+    shots: int | None
+    trajectories: int
+    gradient: str
+
+    @cached_property
+    def is_noisy(self) -> bool:
+        """Whether there is noise, or a channel in the circuit itself."""
+        own = (operation for parts in self.spec.circuits for operation in self.spec.operations(parts, None))
+        return self.noise is not None or not all(map(is_gate, own))
+
+    @property
+    def shifts(self) -> bool:
+        """Whether gradients take parameter shifts. The adjoint method needs an exact, pure state."""
+        return self.gradient == "parameter_shift" or bool(self.shots) or self.is_noisy
+
+    def differentiator(self) -> Any:
+        kinds = import_tfq().differentiators
+        return kinds.ParameterShift() if self.shifts else kinds.Adjoint()
 
 
 def import_tfq() -> ModuleType:
