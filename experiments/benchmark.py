@@ -18,7 +18,7 @@ HERE = Path(__file__).parent / "benchmarks"
 sys.path.insert(0, str(HERE))
 
 from cases import CASES  # noqa: E402
-from worker import LOOP_STEPS  # noqa: E402
+from worker import LOOP_STEPS, rounded  # noqa: E402
 
 TOOLS = {"ours": "tfq_qnn", "tfq": "TFQ", "tensorcircuit": "TensorCircuit", "pennylane": "PennyLane"}
 CHARTED = ["ring-16", *(f"{encoder}-{k}x{k}" for encoder in ("threshold", "frqi", "neqr") for k in (2, 4))]
@@ -48,10 +48,6 @@ def check_agreement(folder, name, tool):
     if count == len(ours["values"]):
         tolerance = 1e-4 + 2e-3 * np.abs(ours["gradient"]).max()
         np.testing.assert_allclose(theirs["gradient"], ours["gradient"], atol=tolerance, err_msg=message)
-
-
-def rounded(value):
-    return f"{float(f'{value:.3g}'):,.10g}"
 
 
 def table(results, key, unit, title):

@@ -37,6 +37,10 @@ def steady(function, warm_up=False):
     return float(np.median(times))
 
 
+def rounded(value):
+    return f"{float(f'{value:.3g}'):,.10g}"
+
+
 def measure(name, folder, case, gigabytes, path):
     """Times the calls that `tool.prepare` returns.
 
