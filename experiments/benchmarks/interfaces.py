@@ -1,6 +1,5 @@
 """Times this package alone, through each interface that users call. Prints Markdown."""
 
-import re
 import subprocess
 import sys
 import tempfile
@@ -62,24 +61,14 @@ def keras_calls(name, layers, x, batches):
     return model
 
 
-def peak_growth(function):
-    """The most megabytes that a call adds to the process. Linux resets the peak when asked."""
-    Path("/proc/self/clear_refs").write_text("5")
-    before = psutil.Process().memory_info().rss / 1e6
-    function()
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6 - before
-
-
 def scaling(name, layer, shapes):
     def step(x):
         with tf.GradientTape() as tape:
             values = layer(x)
         return tape.gradient(values, layer.trainable_weights)
 
-    small, large = (partial(step, tf.random.uniform(shape)) for shape in shapes)
-    before = milliseconds(small)
-    growth, after = peak_growth(large), milliseconds(large)
-    row(name, before, after, after / before, f"{growth:.0f}")
+    small, large = (milliseconds(partial(step, tf.random.uniform(shape))) for shape in shapes)
+    row(name, small, large, large / small)
 
 
 heading("model, with one dense unit (ms a batch)", "eager call", "eager gradient", "`fit`", "`predict`")
@@ -91,7 +80,7 @@ for name, batches in (
 ):
     model = keras_calls(name, [CASES[name].layer()], CASES[name].batch(), batches)
 
-heading("eager gradient", "small (ms)", "large (ms)", "ratio", "memory added (MB)")
+heading("eager gradient", "small (ms)", "large (ms)", "ratio")
 scaling("ring-16, 100 and 1,000 images", model.layers[0], [(100, 16), (1000, 16)])
 for encoder in ("threshold", "frqi", "neqr"):
     layer = CASES[f"{encoder}-2x2"].layer()

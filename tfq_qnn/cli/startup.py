@@ -1,5 +1,7 @@
 """Starts TensorFlow for a command: with the right Keras, and without its chatter."""
 
+import atexit
+import gc
 import os
 import re
 import sys
@@ -21,7 +23,7 @@ def start(arguments: Namespace) -> None:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         if arguments.command == "qcnn" and arguments.settings.backend == "tfq":
             os.environ["TF_USE_LEGACY_KERAS"] = "1"
-        with without_chatter():
+        with without_chatter(), _lasting_objects():
             import tensorflow as tf
 
             # XLA announces its first compilation, too.
@@ -29,6 +31,18 @@ def start(arguments: Namespace) -> None:
         tf.get_logger().setLevel("ERROR")
     for module in getattr(arguments, "imports", ()):
         import_module(module)
+
+
+@contextmanager
+def _lasting_objects() -> Iterator[None]:
+    """Keeps the garbage collector from walking what the block makes, now and at exit: two seconds' work."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
 
 
 @contextmanager
