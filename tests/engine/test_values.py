@@ -201,6 +201,24 @@ def test_input_gradient_that_is_asked_for_after_tracing():
     np.testing.assert_allclose(tape.gradient(values, inputs), -np.sin(inputs), atol=1e-6)
 
 
+@pytest.mark.parametrize("xla", [False, True])
+def test_a_persistent_tape_around_a_graph(xla):
+    (x, t), q = sympy.symbols("x t"), cirq.q(0)
+    engine = Engine([([cirq.rx(x).on(q), cirq.rx(t).on(q)], [cirq.Z(q)])], [q], [x], [t])
+    inputs, weight = tf.Variable([[0.4]]), tf.Variable([0.3])
+    with tf.GradientTape(persistent=True) as tape:
+        value = tf.function(engine, jit_compile=xla)(inputs, weight)
+    for source in (inputs, weight):
+        np.testing.assert_allclose(tape.gradient(value, source), -np.sin(0.7), atol=1e-6)
+
+
+def test_forward_mode_raises():
+    t, q = sympy.Symbol("t"), cirq.q(0)
+    engine, weight = Engine([([cirq.rx(t).on(q)], [cirq.Z(q)])], [q], [], [t]), tf.constant([0.4])
+    with pytest.raises(LookupError, match="reverse mode"), tf.autodiff.ForwardAccumulator(weight, weight):
+        engine(tf.zeros([1, 0]), weight)
+
+
 def test_a_second_derivative_raises():
     t, q = sympy.Symbol("t"), cirq.q(0)
     engine, weight = Engine([([cirq.rx(t).on(q)], [cirq.Z(q)])], [q], [], [t]), tf.Variable([0.4])

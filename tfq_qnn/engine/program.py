@@ -41,7 +41,8 @@ class Program:
 
     def prepare(self, weights: tf.Tensor) -> list[tf.Tensor]:
         """Does the work that all samples share."""
-        return self._compiling(self._prepare)(weights)
+        # A persistent tape would otherwise differentiate whatever `backward` reads.
+        return [tf.stop_gradient(tensor) for tensor in self._compiling(self._prepare)(weights)]
 
     def forward(self, shared: list[tf.Tensor], inputs: tf.Tensor, finish: Finish | None = None) -> tf.Tensor:
         """Returns the outputs, or what `finish` makes of each chunk's outputs and number."""

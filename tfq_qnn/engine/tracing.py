@@ -14,7 +14,7 @@ from tensorflow.python.ops.control_flow_util import GraphOrParentsInXlaContext
 Wanted = tuple[bool, bool]
 """Whether a gradient is asked for in the weights, and in the inputs."""
 
-_FIRST_ORDER = "tfq_qnn gives first derivatives only"
+_FIRST_ORDER = "tfq_qnn gives first derivatives only, in reverse mode"
 
 
 def traced(function: Callable[..., Any], *specs: Any, xla: bool = False) -> Any:
@@ -83,7 +83,10 @@ class OneCall:
             with tf.GradientTape(watch_accessed_variables=False) as tape:
                 tape.watch(sources)
                 value = self._function(*arguments)
-            return [tf.convert_to_tensor(each) for each in tape.gradient(value, sources, upstream)]
+            gradients = tape.gradient(value, sources, upstream)
+            if any(each is None for each in gradients):  # Forward mode stops all tapes.
+                raise LookupError(_FIRST_ORDER)
+            return [tf.convert_to_tensor(each) for each in gradients]
 
         # Not `traced`, under which a tape records nothing.
         slope = tf.TensorSpec.from_tensor(self._forward(specs).structured_outputs)
