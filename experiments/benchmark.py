@@ -89,7 +89,7 @@ def main():
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     parser.add_argument("--peers", type=Path, default=Path(".venv-peers"), help="the peers' environment")
     parser.add_argument("--gigabytes", default="12", help="the memory cap of each measurement")
-    parser.add_argument("--seconds", default="120", help="the time cap of each measurement")
+    parser.add_argument("--seconds", default="60", help="the time cap of each measurement")
     parser.add_argument("--interfaces", action="store_true", help="also time fit, predict and the CLI")
     parser.add_argument("--quick", action="store_true", help="one small case beside TFQ, as a check")
     args = parser.parse_args()

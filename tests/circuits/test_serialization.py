@@ -62,6 +62,12 @@ def test_damaged_text_is_refused(text):
         from_json(text)
 
 
+@pytest.mark.parametrize("number", ["NaN", "Infinity", "null"])
+def test_an_angle_that_is_no_number_is_refused(number):
+    with pytest.raises(ValueError, match=f"exponent of XPowGate must be a finite number; got {number}"):
+        from_json(to_json(cirq.X**0.25).replace("0.25", number))
+
+
 def test_saving_names_what_it_cannot_save():
     class Mystery(cirq.Gate):
         def _num_qubits_(self):

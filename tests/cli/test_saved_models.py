@@ -117,6 +117,7 @@ def test_draw_writes_svg_once(run, quanv_run, tmp_path, capsys):
         ("evaluate alone.keras", "give --data"),
         ("draw alone.keras --layer 1", "has 1 quantum layers"),
         ("export alone.keras --patch 0 0", "need a quanvolution"),
+        ("evaluate edited", "metrics.json: its settings are damaged"),
         ("report .", "no study.json"),
     ],
 )
@@ -124,6 +125,8 @@ def test_user_errors_give_one_line(command, message, run, qcnn_run, tmp_path, mo
     monkeypatch.chdir(tmp_path)
     shutil.copy(qcnn_run / "model.keras", "alone.keras")
     (tmp_path / "broken.keras").write_bytes((qcnn_run / "model.keras").read_bytes()[:900])
+    shutil.copytree(qcnn_run, "edited")
+    (tmp_path / "edited" / "metrics.json").write_text('{"format_version": 1, "family": "QCNN"}')
     run(command, status=1)
     [line] = capsys.readouterr().err.splitlines()
     assert line.startswith("tfq-qnn: error: ") and message in line

@@ -144,3 +144,16 @@ def test_user_errors_give_one_line_and_leave_nothing(flags, message, run, tmp_pa
     [line] = capsys.readouterr().err.splitlines()
     assert line.startswith("tfq-qnn: error: ") and message in line
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--image-size 2000", "5,000 images resized to 2000x2000"),
+        ("--batch-size 3600 --filters 300 --rotations 0", "Inputs of shape (3600, 28, 28, 1)"),
+    ],
+)
+def test_what_is_too_large_is_refused_in_plain_words(flags, message, run, tmp_path, capsys):
+    run(f"quanv {flags} --out {{}}", tmp_path, status=1)
+    [line] = capsys.readouterr().err.splitlines()
+    assert line.startswith(f"tfq-qnn: error: {message}") and line.isprintable()

@@ -163,3 +163,11 @@ def test_a_stacked_layer_is_told_its_range():
 def test_bad_shapes(shape, message):
     with pytest.raises(ValueError, match=message):
         Quanv2D(seed=0).compute_output_shape(shape)
+
+
+def test_the_size_limit_holds_for_a_batch_of_unknown_size(monkeypatch):
+    monkeypatch.setattr("tfq_qnn.layers.quanv.MAX_VALUES_A_CALL", 2 * 16 * 4)
+    run = tf.function(Quanv2D(seed=0), input_signature=[tf.TensorSpec([None, 5, 5, 1])])
+    assert run(images(2, 5, 5, 1)).shape == (2, 4, 4, 3)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="smaller batches"):
+        run(images(3, 5, 5, 1))

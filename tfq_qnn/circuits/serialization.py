@@ -5,6 +5,7 @@ only the types listed below, and text only in fields that are known to be plain 
 """
 
 import json
+import math
 from typing import Any
 
 import cirq
@@ -31,6 +32,7 @@ _TYPE_GROUPS = (
     "sympy.pi sympy.E",
 )
 _TYPES = frozenset(" ".join(_TYPE_GROUPS).split())
+_ANGLES = ("exponent", "phase_exponent", "global_shift", "rads", "theta", "phi")
 _TEXT_FIELDS = frozenset(
     {
         ("sympy.Symbol", "name"),
@@ -87,7 +89,7 @@ class _Encoder(cirq.protocols.json_serialization.CirqEncoder):
 
 
 def _check(node: Any, field: tuple[str, str] = ("the document", "top level")) -> None:
-    """Raises ValueError at the first type or string under `node` that is not allowed."""
+    """Raises ValueError at the first type, string or number under `node` that is not allowed."""
     if isinstance(node, list):
         for item in node:
             _check(item, field)
@@ -100,5 +102,7 @@ def _check(node: Any, field: tuple[str, str] = ("the document", "top level")) ->
                 _check(item, (kind, name))
     elif isinstance(node, dict):
         _check(list(map(list, node.items())), field)
+    elif (isinstance(node, float) and not math.isfinite(node)) or (node is None and field[1] in _ANGLES):
+        raise ValueError(f"the {field[1]} of {field[0]} must be a finite number; got {json.dumps(node)}")
     elif isinstance(node, str) and field not in _TEXT_FIELDS:
         raise ValueError(f"text is not allowed in the {field[1]} of {field[0]}; got {node[:40]!r}")

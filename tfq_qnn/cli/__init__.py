@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ from tfq_qnn.cli.parser import parse
 from tfq_qnn.cli.startup import start
 
 _INTERRUPTED = 130
+# Keras wraps a layer's message in a report on the call, and sets it in bold.
+_KERAS_CAUSE = re.compile(r".*\x1b\[1m(.*?)\x1b\[0m", re.DOTALL)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *where, **how: _say("warning", message)
             start(arguments)
             pkgutil.resolve_name(f"{__name__}.{arguments.handler}")(arguments)
-    except (ValueError, OSError, ImportError, MemoryError) as error:
+    except _expected_errors() as error:
         if os.environ.get("TFQ_QNN_TRACEBACK"):
             raise
         _say("error", error)
@@ -39,7 +42,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _expected_errors() -> tuple[type[Exception], ...]:
+    """What bad input or a lack of memory raises. Anything else is a fault, and keeps its traceback."""
+    tf = sys.modules.get("tensorflow")
+    return ValueError, OSError, ImportError, MemoryError, *([tf.errors.ResourceExhaustedError] if tf else [])
+
+
 def _say(kind: str, problem: object) -> None:
     if isinstance(problem, OSError) and problem.filename:
         problem = f"{problem.filename}: {problem.strerror}"
+    elif cause := _KERAS_CAUSE.match(str(problem)):
+        problem = cause[1]
     print(f"tfq-qnn: {kind}: {' '.join(str(problem).split()) or type(problem).__name__}", file=sys.stderr)

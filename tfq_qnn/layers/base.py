@@ -113,6 +113,8 @@ class QuantumLayer(tf.keras.layers.Layer):
         if tf.executing_eagerly():
             check_values(values, self.value_range, type(self).__name__)
             return self._run_eagerly(weights, values)
+        with tf.control_dependencies(self._size_checks(values)):
+            values = tf.identity(values)
         outputs = tf.ensure_shape(self._outputs(weights, values), shape)
         return guard_outputs(outputs, values, self.value_range, type(self).__name__)
 
@@ -250,6 +252,10 @@ class QuantumLayer(tf.keras.layers.Layer):
 
     def _input_sizes(self) -> tuple[int, ...]:
         return (self._spec.features,)
+
+    def _size_checks(self, values: tf.Tensor) -> list[Any]:
+        """The limits of `compute_output_shape`, for sizes that a graph learns only as it runs."""
+        return []
 
     def _as_floats(self, inputs: Any) -> tf.Tensor:
         values = tf.convert_to_tensor(inputs, dtype_hint=self.dtype)

@@ -62,8 +62,9 @@ class Resize(tf.keras.layers.Layer):
         super().build(input_shape)
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
-        images = tf.einsum("bhwc,yh->bywc", images, tf.constant(self._rows, images.dtype))
-        return tf.einsum("bywc,xw->byxc", images, tf.constant(self._columns, images.dtype))
+        # A GPU would round float32 operands to TF32, which can push white out of the next layer's range.
+        rows = tf.einsum("bhwc,yh->bywc", tf.cast(images, tf.float64), tf.constant(self._rows))
+        return tf.cast(tf.einsum("bywc,xw->byxc", rows, tf.constant(self._columns)), images.dtype)
 
     def compute_output_shape(self, input_shape: Sequence[Any]) -> tuple[Any, ...]:
         return (input_shape[0], *self.size, input_shape[3])

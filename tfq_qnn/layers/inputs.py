@@ -41,14 +41,14 @@ def guard_outputs(outputs: tf.Tensor, values: tf.Tensor, value_range: ValueRange
     """Does `check_values` in a graph. XLA drops assertions, so a bad sample's outputs also become NaN."""
     low, high, rule, fix = _rule(value_range, values.dtype.as_numpy_dtype)
     valid = tf.reduce_all((values >= low) & (values <= high), list(range(1, values.shape.rank)))
-    checks = (
-        []
-        if is_under_xla()
-        else [tf.raw_ops.Assert(condition=tf.reduce_all(valid), data=[f"{layer} takes {rule}. {fix}"])]
-    )
-    with tf.control_dependencies(checks):
+    with tf.control_dependencies(assertions(tf.reduce_all(valid), f"{layer} takes {rule}. {fix}")):
         poison = tf.where(valid, tf.ones([], outputs.dtype), tf.constant(np.nan, outputs.dtype))
     return outputs * tf.reshape(poison, [-1] + [1] * (outputs.shape.rank - 1))
+
+
+def assertions(holds: tf.Tensor, message: str) -> list[tf.Operation]:
+    """The ops that fail a graph unless `holds`: none under XLA, which would drop them with a warning."""
+    return [] if is_under_xla() else [tf.raw_ops.Assert(condition=holds, data=[message])]
 
 
 def _rule(value_range: ValueRange, dtype: np.dtype) -> tuple[float, float, str, str]:

@@ -14,6 +14,7 @@ from ..circuits.ansatz import AnsatzFunction
 from ..circuits.gates import numbered_symbols
 from .base import register
 from .image_layer import ImageLayer
+from .inputs import assertions
 from .patches import cut_patches, pad_same, sizes
 
 AnsatzLike = Ansatz | cirq.AbstractCircuit | AnsatzFunction
@@ -23,6 +24,9 @@ MAX_CHANNELS = 4096
 MAX_KERNEL_SIDE = 32
 MAX_ROTATIONS = 20_000
 MAX_VALUES_A_CALL = 2**30
+_TOO_MANY = (
+    f"Quanv2D makes at most {MAX_VALUES_A_CALL:.3g} values in one call. Use smaller batches or images."
+)
 
 
 @register
@@ -100,25 +104,37 @@ class Quanv2D(ImageLayer):
                 "For grey images, add the last axis with images[..., None]."
             )
         batch, *sides, colours = input_shape
-        cuts = [side - 1 if self.padding == "valid" else 0 for side in self.kernel_size]
-        if any(side is not None and side <= cut for side, cut in zip(sides, cuts, strict=True)):
+        positions = self._positions(sides)
+        if any(count is not None and count < 1 for count in positions):
             raise ValueError(
                 f"Images of size {tuple(sides)} are smaller than kernel_size={tuple(self.kernel_size)}. "
                 "Use a smaller kernel or padding='same'."
             )
-        sides = [
+        values = prod(n or 1 for n in (batch, *positions, colours)) * self._values_a_patch
+        if values > MAX_VALUES_A_CALL:
+            raise ValueError(
+                f"Inputs of shape {tuple(input_shape)} would make {values:.3g} values. {_TOO_MANY}"
+            )
+        return batch, *positions, colours * self.filters * len(self._spec.observables)  # type: ignore[operator]
+
+    def _positions(self, sides: Sequence[Any]) -> list[Any]:
+        """The output's height and width. Sides may be numbers, tensors or None."""
+        cuts = [side - 1 if self.padding == "valid" else 0 for side in self.kernel_size]
+        return [
             None if n is None else -((cut - n) // step)
             for n, cut, step in zip(sides, cuts, self.strides, strict=True)
         ]
-        channels = self.filters * len(self._spec.observables)
-        values = prod(n or 1 for n in (batch, *sides, colours)) * max(channels, self._spec.features)
-        if values > MAX_VALUES_A_CALL:
-            raise ValueError(
-                f"Inputs of shape {tuple(input_shape)} would make {values:.3g} values in one call; "
-                f"the limit is {MAX_VALUES_A_CALL:.3g}. Use smaller batches, as `model.predict` does, "
-                "or smaller images."
-            )
-        return batch, *sides, input_shape[3] * channels
+
+    @property
+    def _values_a_patch(self) -> int:
+        return max(self.filters * len(self._spec.observables), self._spec.features)
+
+    def _size_checks(self, values: tf.Tensor) -> list[Any]:
+        if values.shape.is_fully_defined():
+            return []
+        batch, *sides, colours = tf.unstack(tf.shape(values, tf.int64))
+        count = prod([batch, *self._positions(sides), colours]) * self._values_a_patch
+        return assertions(count <= MAX_VALUES_A_CALL, _TOO_MANY)
 
     def _make_ansatzes(self, ansatz: Any, qubits: int) -> list[Ansatz]:
         if ansatz is None:

@@ -16,7 +16,7 @@ def load_model(path: str | Path, **options: Any) -> tf.keras.Model:
     """
     path = Path(path)
     if not path.is_file():
-        raise FileNotFoundError(f"{path}: no such model file")
+        raise FileNotFoundError(f"{path}: no such file")
     if path.suffix != ".keras" or not zipfile.is_zipfile(path):
         raise ValueError(f"{path}: not a whole .keras file")
     return tf.keras.models.load_model(path, **{"safe_mode": True, **options})

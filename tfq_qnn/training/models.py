@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfq_qnn.data import Dataset
+from tfq_qnn.data.limits import check_size
 from tfq_qnn.layers import QuantumLayer
 from tfq_qnn.layers.classical import PCA, Binarise, Greyscale, Readout, Resize
 from tfq_qnn.training.quantum import make_encoder, make_qcnn, make_quanv
@@ -80,6 +81,9 @@ def preprocessing(settings: Settings, data: Dataset) -> list[Layer]:
     layers: list[Layer] = [Greyscale()] if _colours(settings, data) != colours else []
     size = _image_size(settings, data)
     if size != (height, width):
+        images = len(data.train) + len(data.validation) + len(data.test)
+        origin = f"{images:,} images resized to {size[0]}x{size[1]}"
+        check_size(images * math.prod(size) * _colours(settings, data), origin)
         layers.append(Resize(size, settings.resize))
     if isinstance(settings, QCNNSettings):
         if settings.binarise:

@@ -31,8 +31,6 @@ class SavedModel:
     def load(cls, path: Path) -> "SavedModel":
         """Loads a .keras file, or the model.keras in a run's folder."""
         path = path / "model.keras" if path.is_dir() else path
-        if not path.is_file():
-            raise FileNotFoundError(f"{path}: no such file")
         model = load_model(path)
         if not isinstance(model, tf.keras.Sequential):
             raise ValueError(
@@ -58,7 +56,10 @@ class SavedModel:
         if self.path.name != "model.keras" or not path.is_file():
             return None
         metrics = read_json(path)
-        return from_json(metrics["family"], metrics["settings"])
+        try:
+            return from_json(metrics["family"], metrics["settings"])
+        except (KeyError, TypeError, AttributeError, ValueError) as error:
+            raise ValueError(f"{path}: its settings are damaged ({type(error).__name__}: {error})") from error
 
     def read(self, paths: list[Path]) -> np.ndarray:
         """Reads image files at the size and colours that the model takes."""
