@@ -32,6 +32,7 @@ class _Step:
     labels: tuple[int, ...]
     layout: list[int]
     level: Level
+    add_parts: bool = False
     members: list[tuple[Source, Source]] = field(default_factory=list)
 
 
@@ -118,6 +119,8 @@ class Contraction:
             sources.append(done[identity])
         self._steps = dict(sorted(self._steps.items(), key=lambda item: item[0][0]))  # type: ignore[index]
         self._result = sources[-1]
+        if isinstance(self._result, Slot) and self._result.stack in self._steps:
+            self._steps[self._result.stack].add_parts = path.network.add_parts
         self._result_names = {i: path.network.output.index(label) for i, label in enumerate(path.labels[-1])}
         self._operands: dict[Hashable, Sequence[Source]] = {"result": [self._result]}
         for number, step in enumerate(self._steps.values()):
@@ -157,7 +160,7 @@ class Contraction:
                     )
                     for side, labels in enumerate(step.operand_labels)
                 )
-                stacks[name] = contract(a, b, step.layout).rename(
+                stacks[name] = contract(a, b, step.layout, step.add_parts).rename(
                     {label: i for i, label in enumerate(step.labels)}
                 )
 

@@ -46,6 +46,8 @@ class Network:
         self.output: list[int] = []
         # Labels that tie two halves of a split gate, and are no reason to join them early.
         self.bonds: set[int] = set()
+        # Whether the sum of the result's real and imaginary parts will do.
+        self.add_parts = False
 
     def label(self, size: int) -> int:
         self.sizes.append(size)

@@ -119,6 +119,7 @@ def _sandwich(
 ) -> tuple[Network, list[int], list[int]]:
     """The network of `U^dagger O U`, with labels for the outputs, the bra's qubits and the ket's."""
     network = Network()
+    network.add_parts = True
     bra, ket = ({qubit: network.label(2) for qubit in readout.qubits} for _ in range(2))
     add_observables(network, readout, PAULIS, {qubit: [bra[qubit], ket[qubit]] for qubit in readout.qubits})
     for block, source in pulled:

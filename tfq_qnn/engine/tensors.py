@@ -111,16 +111,18 @@ def product_costs(batch: float, rows: float, columns: float, inner: float) -> tu
     return unrolled, batch * 400 + operations / 100 + traffic * 0.3
 
 
-def contract(a: Tensor, b: Tensor, keep: Sequence[Label]) -> Tensor:
+def contract(a: Tensor, b: Tensor, keep: Sequence[Label], add_parts: bool = False) -> Tensor:
     """Multiplies two tensors and sums over the shared labels that are not in `keep`.
 
     `keep` also hints at a layout: list last the labels that will be summed last. `SAMPLE`, `GROUP` and
-    `REIM` are always kept.
+    `REIM` are always kept, but with `add_parts` two complex tensors give their product's real plus imaginary
+    part, at half the work.
     """
     a, b = sorted((a, b), key=lambda tensor: tensor.size)
     kept = [*(label for label in (GROUP, SAMPLE) if label not in keep), *keep]
     if REIM in a.dims and REIM in b.dims:
         rule = Tensor.constant(_COMPLEX_PRODUCT, ["own", REIM, "other"])
+        rule = Tensor.constant(_COMPLEX_PRODUCT.sum(1), ["own", "other"]) if add_parts else rule
         a = _real_product(rule, a.rename({REIM: "own"}), [REIM, "other", *a.dims])
         b = b.rename({REIM: "other"})
     return _real_product(a, b, [REIM, *kept])
