@@ -51,13 +51,22 @@ def keras_calls(name, layers, x, batches):
             values = model(x)
         return tape.gradient(values, model.trainable_weights)
 
-    calls = [
-        (lambda: model(x), 1),
-        (eager_gradient, 1),
-        (lambda: model.fit(many, many.reshape(len(many), -1)[:, 0], batch_size=size, verbose=0), batches),
-        (lambda: model.predict(many, batch_size=size, verbose=0), batches),
-    ]
-    row(name, *(milliseconds(call) / count for call, count in calls))
+    def until_its_end(method, *arguments):
+        """After its last batch, Keras may wait for tf.data's tuner, with any model. That is left out."""
+        ends, times = tf.keras.callbacks.Callback(), []
+        ends.on_train_end = ends.on_predict_end = lambda logs: times.append(time.perf_counter() - start)
+        for _ in range(4):
+            start = time.perf_counter()
+            method(many, *arguments, batch_size=size, verbose=0, callbacks=[ends])
+        return 1e3 * np.median(times[1:]) / batches
+
+    eager = milliseconds(lambda: model(x)), milliseconds(eager_gradient)
+    row(
+        name,
+        *eager,
+        until_its_end(model.fit, many.reshape(len(many), -1)[:, 0]),
+        until_its_end(model.predict),
+    )
     return model
 
 

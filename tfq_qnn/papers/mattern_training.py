@@ -12,6 +12,7 @@ from tfq_qnn.layers import Quanv2D
 from tfq_qnn.papers.mattern_data import IMAGE_SHAPE
 from tfq_qnn.papers.mattern_draws import epoch_rows, first_angles, first_dense_weights
 from tfq_qnn.papers.mattern_tables import ENCODERS, ROTATIONS, STRIDES
+from tfq_qnn.training.fitting import untuned
 
 EPOCHS = 50
 STEPS = 100
@@ -93,7 +94,7 @@ def train_and_score(
     # Batches of a static size, so that the step is compiled once.
     steps = epoch_rows(epochs, len(data.train), STEPS * BATCH_SIZE).reshape(-1, BATCH_SIZE)
     history = model.fit(
-        tf.data.Dataset.from_tensor_slices((data.train.images[steps], data.train.labels[steps])),
+        untuned(tf.data.Dataset.from_tensor_slices((data.train.images[steps], data.train.labels[steps]))),
         epochs=epochs,
         steps_per_epoch=STEPS,
         shuffle=False,

@@ -67,8 +67,7 @@ def fit(
             _batches(train, settings, first_epoch=journal.epochs),
             epochs=settings.epochs,
             steps_per_epoch=steps,
-            validation_data=validation if len(validation[1]) else None,
-            validation_batch_size=settings.batch_size,
+            validation_data=_in_order(validation, settings.batch_size) if len(validation[1]) else None,
             shuffle=False,
             callbacks=callbacks,
             verbose=0,
@@ -101,7 +100,20 @@ def _batches(examples: Examples, settings: Settings, first_epoch: int) -> tf.dat
         return tf.data.Dataset.from_tensor_slices(order).batch(settings.batch_size)
 
     indices = tf.data.Dataset.range(first_epoch, settings.epochs).flat_map(epoch_indices)
-    return indices.map(lambda batch: (tf.gather(inputs, batch), tf.gather(labels, batch))).prefetch(1)
+    return untuned(
+        indices.map(lambda batch: (tf.gather(inputs, batch), tf.gather(labels, batch))).prefetch(1)
+    )
+
+
+def _in_order(examples: Examples, batch_size: int) -> tf.data.Dataset:
+    return untuned(tf.data.Dataset.from_tensor_slices(examples).batch(batch_size))
+
+
+def untuned(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """Turns off tf.data's tuner. When `fit` ends, it may wait for that as long again as it has trained."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return dataset.with_options(options)
 
 
 class _Journal(tf.keras.callbacks.Callback):
