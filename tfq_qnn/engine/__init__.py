@@ -6,7 +6,7 @@ from .matrices import unitary_function
 from .planning import Plan, TooCostlyError, memory_limit
 from .problem import Slots, SparseState
 from .sampling import basis_groups
-from .tracing import OneCall, attach_gradient, is_under_xla
+from .tracing import OneCall, attach_gradient, is_under_xla, sizes
 
 __all__ = [
     "Angles",
@@ -21,5 +21,6 @@ __all__ = [
     "expectations_of",
     "is_under_xla",
     "memory_limit",
+    "sizes",
     "unitary_function",
 ]

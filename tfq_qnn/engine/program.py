@@ -15,7 +15,7 @@ from .indexing import take
 from .planning import make_plan
 from .problem import OUTPUT, Chunk, Problem
 from .tensors import SAMPLE, Label, Tensor, differentiating
-from .tracing import Wanted, compile_in_background, is_under_xla, traced
+from .tracing import Wanted, compile_in_background, is_under_xla, sizes, traced
 
 Encode = Callable[[tf.Tensor], tf.Tensor]
 Finish = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
@@ -163,8 +163,7 @@ class Program:
         totals: list[tf.Tensor],
     ) -> tuple[tf.Tensor, list[tf.Tensor]]:
         """Concatenates the first result of `run(number, *chunks)` and adds up the second."""
-        inputs = batches[0]
-        count = tf.shape(inputs)[0] if inputs.shape[0] is None else inputs.shape[0]
+        count = sizes(batches[0])[0]
         size = self._chunk_size(count)
         chunks = (count - 1) // size + 1
         if isinstance(count, int) and chunks == 1:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import tensorflow as tf
@@ -42,10 +43,9 @@ def read_dense(state: Tensor, operator: Tensor, controls: Sequence[int], support
     parts = ["part"] if REIM in state.dims else []
     state = state.rename({REIM: "part"})
     is_small = list(state.dims)[-1] == SAMPLE and len(rest) < 4
-    inner = [*rest, *samples] if is_small else [*samples, *rest]
-    state = state.ordered([*controls, *support, *parts, *inner])
     # One shape for all the sums, which XLA vectorises only if no reshape lies between them.
     axes: list[Sequence[Label]] = [parts, rest, samples] if is_small else [parts, samples, rest]
+    state = state.ordered([*controls, *support, *chain(*axes)])
     state = Tensor(isolate(state.array([*controls, *support], *axes)), state.dims)
     bra = state.rename(dict(zip(support, rows, strict=True)))
     if parts:
@@ -54,6 +54,7 @@ def read_dense(state: Tensor, operator: Tensor, controls: Sequence[int], support
         return contract(contract(bra, state, [*controls, *rows, *support]), operator, [OUTPUT])
     image = contract(operator, state, [OUTPUT, *bra.dims])
     terms = image.array([OUTPUT], [*controls, *rows], *axes)
+    # A lone output drops its axis, to keep that one shape.
     terms = (terms[0] * bra.data)[None] if operator.dims[OUTPUT] == 1 else terms * bra.data
     values = tf.reduce_sum(terms, [1, 2, 3 if is_small else 4])
     return Tensor(values, {OUTPUT: operator.dims[OUTPUT], **{label: state.dims[label] for label in samples}})

@@ -121,8 +121,10 @@ def contract(a: Tensor, b: Tensor, keep: Sequence[Label], add_parts: bool = Fals
     a, b = sorted((a, b), key=lambda tensor: tensor.size)
     kept = [*(label for label in (GROUP, SAMPLE) if label not in keep), *keep]
     if REIM in a.dims and REIM in b.dims:
-        rule = Tensor.constant(_COMPLEX_PRODUCT, ["own", REIM, "other"])
-        rule = Tensor.constant(_COMPLEX_PRODUCT.sum(1), ["own", "other"]) if add_parts else rule
+        if add_parts:
+            rule = Tensor.constant(_COMPLEX_PRODUCT.sum(1), ["own", "other"])
+        else:
+            rule = Tensor.constant(_COMPLEX_PRODUCT, ["own", REIM, "other"])
         a = _real_product(rule, a.rename({REIM: "own"}), [REIM, "other", *a.dims])
         b = b.rename({REIM: "other"})
     return _real_product(a, b, [REIM, *kept])

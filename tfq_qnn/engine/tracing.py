@@ -28,6 +28,11 @@ def is_under_xla() -> bool:
     return not tf.executing_eagerly() and GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph())
 
 
+def sizes(values: tf.Tensor) -> list[Any]:
+    """The shape, with a tensor for each size that is not known yet."""
+    return [tf.shape(values)[axis] if size is None else size for axis, size in enumerate(values.shape)]
+
+
 def compile_in_background(function: Any, size: int) -> None:
     """Has another thread run a traced XLA function once, with `size` for its free dimensions."""
     specs = function.structured_input_signature[0]
@@ -101,15 +106,15 @@ def differentiable(
 ) -> tf.Tensor:
     """Returns `value`, as if it were a function of `weights` and `inputs` with the given gradients."""
 
-    def of(*wanted: bool) -> Callable[[tf.Tensor], Any]:
-        return lambda upstream: gradient(tf.stop_gradient(upstream), (wanted[0], wanted[1]))
+    def of(wanted: Wanted) -> Callable[[tf.Tensor], Any]:
+        return lambda upstream: gradient(tf.stop_gradient(upstream), wanted)
 
     # One pass gives both gradients. It is wasted on inputs that nobody watches, so those get a pass of
     # their own, which runs only if their gradient is asked for after all.
     if should_record_backprop([weights]) and should_record_backprop([inputs]):
-        return attach_gradient(value, [weights, inputs], of(True, True))
-    value = attach_gradient(value, [weights], of(True, False))
-    return value + attach_gradient(tf.zeros_like(value), [inputs], of(False, True))
+        return attach_gradient(value, [weights, inputs], of((True, True)))
+    value = attach_gradient(value, [weights], of((True, False)))
+    return value + attach_gradient(tf.zeros_like(value), [inputs], of((False, True)))
 
 
 def attach_gradient(

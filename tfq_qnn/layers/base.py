@@ -13,11 +13,10 @@ import tensorflow as tf
 
 from .. import circuits
 from ..circuits import Noise, Part, check_choice, check_count
-from ..engine import OneCall, Plan, memory_limit
+from ..engine import OneCall, Plan, memory_limit, sizes
 from ..files import FORMAT_VERSION
 from .fast_backend import Request, shared_backend
 from .inputs import ValueRange, check_values, guard_outputs, scale_values
-from .patches import sizes
 from .pqc import make_pqc, split_at_data
 from .spec import CircuitSpec, bind
 from .straight_through import straight_through

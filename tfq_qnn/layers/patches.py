@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from ..engine import is_under_xla
+from ..engine import is_under_xla, sizes
 
 
 def pad_same(images: tf.Tensor, kernel: Sequence[int], strides: Sequence[int], fill: float) -> tf.Tensor:
@@ -25,11 +25,6 @@ def cut_patches(images: tf.Tensor, kernel: Sequence[int], strides: Sequence[int]
     offsets, down = _windows(lines, kernel[0], strides[0])
     pixels = kernel[0] * kernel[1]
     return tf.reshape(tf.transpose(tf.reshape(offsets, [pixels, -1])), [batch, down, across, colours, pixels])
-
-
-def sizes(values: tf.Tensor) -> list[Any]:
-    """The shape, with a tensor for each size that is not known yet."""
-    return [tf.shape(values)[axis] if size is None else size for axis, size in enumerate(values.shape)]
 
 
 def _windows(values: tf.Tensor, side: int, step: int) -> tuple[tf.Tensor, Any]:

@@ -12,10 +12,11 @@ from .. import circuits
 from ..circuits import Ansatz, Encoder, Part, check_choice, check_count
 from ..circuits.ansatz import AnsatzFunction
 from ..circuits.gates import numbered_symbols
+from ..engine import sizes
 from .base import register
 from .image_layer import ImageLayer
 from .inputs import assertions
-from .patches import cut_patches, pad_same, sizes
+from .patches import cut_patches, pad_same
 
 AnsatzLike = Ansatz | cirq.AbstractCircuit | AnsatzFunction
 
@@ -115,7 +116,7 @@ class Quanv2D(ImageLayer):
             raise ValueError(
                 f"Inputs of shape {tuple(input_shape)} would make {values:.3g} values. {_TOO_MANY}"
             )
-        return batch, *positions, colours * self.filters * len(self._spec.observables)  # type: ignore[operator]
+        return batch, *positions, colours * self._channels  # type: ignore[operator]
 
     def _positions(self, sides: Sequence[Any]) -> list[Any]:
         """The output's height and width. Sides may be numbers, tensors or None."""
@@ -126,8 +127,13 @@ class Quanv2D(ImageLayer):
         ]
 
     @property
+    def _channels(self) -> int:
+        """The outputs for each colour."""
+        return self.filters * len(self._spec.observables)
+
+    @property
     def _values_a_patch(self) -> int:
-        return max(self.filters * len(self._spec.observables), self._spec.features)
+        return max(self._channels, self._spec.features)
 
     def _size_checks(self, values: tf.Tensor) -> list[Any]:
         if values.shape.is_fully_defined():
@@ -156,7 +162,7 @@ class Quanv2D(ImageLayer):
 
     def _to_output(self, outputs: tf.Tensor, samples: tf.Tensor) -> tf.Tensor:
         *sides, colours, _ = sizes(samples)
-        return tf.reshape(outputs, [*sides, colours * self.filters * len(self._spec.observables)])
+        return tf.reshape(outputs, [*sides, colours * self._channels])
 
     def _circuit_config(self) -> dict[str, Any]:
         return {
