@@ -9,7 +9,7 @@ import numpy as np
 import sympy
 import tensorflow as tf
 
-from .gates import lower
+from .lowering.gates import lower
 from .planning import Plan
 from .problem import Expectations, Head, PauliString, Problem, SparseState
 from .program import Encode, Program

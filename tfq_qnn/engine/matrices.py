@@ -11,10 +11,10 @@ import sympy
 import tensorflow as tf
 
 from .angles import Angles
-from .forms import Form, Series, embed, series
-from .fusion import Block
-from .gates import Action, lower
 from .indexing import halves
+from .lowering.forms import Form, Series, embed, series
+from .lowering.fusion import Block
+from .lowering.gates import Action, lower
 from .network import Level, Slot
 from .problem import Problem
 from .tensors import GROUP, REIM, SAMPLE, Tensor, contract, settle

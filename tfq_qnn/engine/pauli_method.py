@@ -9,8 +9,8 @@ import tensorflow as tf
 from scipy.linalg import block_diag
 
 from .angles import Angles
-from .gates import MAX_DENSE_WIDTH
 from .indexing import accumulate, take
+from .lowering.gates import MAX_DENSE_WIDTH
 from .pauli_paths import Wave, pull_back_string
 from .pauli_states import ProductAtoms, SparseAtoms
 from .problem import OUTPUT, Chunk, Cost, Head, Outcomes, Problem

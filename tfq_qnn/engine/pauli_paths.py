@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
-from .forms import Form, series
-from .gates import Action, Gate
+from .lowering.forms import Form, series
+from .lowering.gates import Action, Gate
 from .problem import PauliString
 
 

@@ -9,10 +9,10 @@ from math import prod
 import numpy as np
 import tensorflow as tf
 
-from .forms import Form, X, Y, Z
-from .fusion import Block, reads_data
-from .gates import Gate
 from .indexing import take
+from .lowering.forms import Form, X, Y, Z
+from .lowering.fusion import Block, reads_data
+from .lowering.gates import Gate
 from .matrices import BlockMatrices, block_matrix
 from .network import Level, Slot
 from .problem import Chunk, PauliString, Problem, SparseState

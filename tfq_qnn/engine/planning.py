@@ -7,9 +7,9 @@ from math import inf, log2
 
 import numpy as np
 
-from .forms import Form
-from .fusion import Block, fuse, light_cone
-from .gates import MAX_DENSE_WIDTH
+from .lowering.forms import Form
+from .lowering.fusion import Block, fuse, light_cone
+from .lowering.gates import MAX_DENSE_WIDTH
 from .paths import CACHED_FLOATS
 from .pauli_method import PauliMethod
 from .problem import Cost, Expectations, Head, Method, Problem

@@ -10,8 +10,8 @@ import sympy
 import tensorflow as tf
 from scipy.linalg import hadamard
 
-from .forms import Z
-from .gates import Gate
+from .lowering.forms import Z
+from .lowering.gates import Gate
 from .tensors import Tensor
 
 OUTPUT = "output"

@@ -7,9 +7,9 @@ import numpy as np
 import tensorflow as tf
 from scipy.cluster.hierarchy import DisjointSet
 
-from .forms import X, Y, Z
-from .fusion import TO_Z_BASIS, light_cone
-from .gates import Gate, fixed
+from .lowering.forms import X, Y, Z
+from .lowering.fusion import TO_Z_BASIS, light_cone
+from .lowering.gates import Gate, fixed
 from .problem import Expectations, Head, Outcomes, Problem
 from .tensors import parity
 

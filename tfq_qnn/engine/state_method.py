@@ -6,9 +6,9 @@ import numpy as np
 import tensorflow as tf
 
 from .contraction import Planned, Stacks
-from .forms import PAULIS, Form
-from .fusion import Block
 from .indexing import take
+from .lowering.forms import PAULIS, Form
+from .lowering.fusion import Block
 from .matrices import BlockMatrices
 from .network import Level, Network, Slot
 from .problem import Chunk, Cost, Expectations, Head, Problem, Slots, SparseState

@@ -7,8 +7,8 @@ from itertools import chain
 import numpy as np
 import tensorflow as tf
 
-from .forms import X, Y, Z
 from .indexing import concatenate, take_along
+from .lowering.forms import X, Y, Z
 from .problem import OUTPUT, Cost, Expectations, Outcomes
 from .tensors import REIM, SAMPLE, Label, Tensor, contract, isolate, parity
 

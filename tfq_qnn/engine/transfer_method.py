@@ -10,8 +10,8 @@ import tensorflow as tf
 from scipy.linalg import qr
 
 from .contraction import Planned
-from .forms import Form
-from .fusion import Block
+from .lowering.forms import Form
+from .lowering.fusion import Block
 from .matrices import BlockMatrices
 from .network import Level, Network
 from .problem import OUTPUT, Chunk, Cost, Expectations, Head, Outcomes, Problem
