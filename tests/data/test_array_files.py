@@ -36,7 +36,7 @@ def npz(folder, x=X, y=Y, **others):
         ("{}-{}-idx{}-ubyte", "t10k"),
         ("{}-{}-idx{}-ubyte.GZ", "t10k"),
         ("{}-{}.idx{}-ubyte", "t10k"),
-        ("emnist-digits-{}-{}-idx{}-ubyte.gz", "test"),
+        ("kuzushiji-{}-{}-idx{}-ubyte.gz", "test"),
     ],
 )
 def test_idx_folders(tmp_path, pattern, test):
@@ -67,6 +67,11 @@ def test_bad_idx_files_are_named(tmp_path, suffix, content, cause):
     (tmp_path / f"t10k-images-idx3-ubyte{suffix}").write_bytes(content)
     with pytest.raises(ValueError, match=f"t10k-images-idx3-ubyte{suffix}: .*{cause}"):
         load(tmp_path)
+
+
+def test_emnist_comes_upright(tmp_path):
+    write_idx(tmp_path, "emnist-digits-{}-{}-idx{}-ubyte.gz", "test")
+    np.testing.assert_array_equal(load(tmp_path).test.images, CLEAN.swapaxes(1, 2))
 
 
 def test_incomplete_or_mixed_idx_folders_are_refused(tmp_path):
@@ -124,6 +129,56 @@ def test_npz_label_forms(tmp_path, y, others, names):
     assert (data.class_names, data.test.labels.tolist()) == (names, Y.tolist())
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "X_train Y_train X_test Y_test",
+        "xtrain ytrain xtest ytest",
+        "trainX trainY testX testY",
+        "train_data train_labels test_data test_labels",
+        "images labels images_test labels_test",
+        "x y test_imgs test_targets",
+        "train_set_x train_set_y test_set_x test_set_y",
+        "training_images training_labels holdout_images holdout_labels",
+        "train train_labels test test_labels",
+    ],
+)
+def test_the_test_keys_are_found_however_they_are_spelt(tmp_path, keys):
+    np.savez(
+        tmp_path / "a.npz", masks=X, **dict(zip(keys.split(), (X[:9], Y[:9], X[9:], Y[9:]), strict=True))
+    )
+    data = load(tmp_path / "a.npz")
+    np.testing.assert_array_equal(data.test.images, CLEAN[9:])
+    assert "keys ignored: masks" in data.description
+
+
+def test_a_split_array_or_a_file_for_each_split(tmp_path):
+    np.savez(tmp_path / "all.npz", x=X, y=Y, split=["train"] * 9 + ["test"] * 3)
+    np.savez(tmp_path / "train.npz", x=X[:9], y=Y[:9])
+    np.savez(tmp_path / "test.npz", x_test=X[9:], y_test=Y[9:])
+    for source in (tmp_path / "all.npz", tmp_path):
+        np.testing.assert_array_equal(load(source).test.images, CLEAN[9:])
+    with pytest.raises(ValueError, match=r"test\.npz: has no training split"):
+        load(tmp_path / "test.npz")
+
+
+@pytest.mark.parametrize("planes", [False, True])
+def test_flat_colour_rows_run_by_pixel_or_by_plane(real_data, tmp_path, planes):
+    photos = np.load(real_data / "cifar10-slice.npz")["x_test"][:12]
+    rows = (photos.transpose(0, 3, 1, 2) if planes else photos).reshape(12, -1)
+    header = "label," + ",".join(f"pixel{index}" for index in range(3072))
+    np.savetxt(tmp_path / "a.csv", np.column_stack([Y, rows]), "%d", ",", header=header)
+    for path in (npz(tmp_path, rows), tmp_path / "a.csv"):
+        np.testing.assert_allclose(load(path, whole=True).test.images, photos / 255, atol=1e-7)
+
+
+def test_breastmnist_keeps_its_three_splits(real_data):
+    stored, data = np.load(real_data / "breastmnist.npz"), load(real_data / "breastmnist.npz", seed=3)
+    for name, split in (("train", data.train), ("val", data.validation), ("test", data.test)):
+        np.testing.assert_allclose(split.images[..., 0], stored[f"{name}_images"] / 255, atol=1e-7)
+        np.testing.assert_array_equal(split.labels, stored[f"{name}_labels"].ravel())
+
+
 def test_medmnist_keys_and_their_own_validation_split(tmp_path):
     rows = {"train": slice(0, 6), "val": slice(6, 9), "test": slice(9, 12)}
     arrays = {f"{name}_images": X[part] for name, part in rows.items()}
@@ -134,6 +189,8 @@ def test_medmnist_keys_and_their_own_validation_split(tmp_path):
     for split, part in zip((data.train, data.validation, data.test), rows.values(), strict=True):
         np.testing.assert_array_equal(split.images, CLEAN[part])
     assert "3 validation (the data's own)" in data.description
+    assert data.own_splits == {"train", "validation", "test"}
+    assert load(tmp_path / "a.npz", fold=(0, 2)).own_splits == {"train"}
 
 
 @pytest.mark.parametrize(
@@ -148,7 +205,10 @@ def test_medmnist_keys_and_their_own_validation_split(tmp_path):
         ({"x": X / 127.5 - 1}, "pixels run from -"),
         ({"x": np.zeros((12, 28, 28, 28))}, "1 or 3 channels"),
         ({"x": np.zeros((12, 15))}, "no square"),
-        ({"x_val": X}, "not their labels y_val"),
+        ({"x_val": X}, "has x_val, but the validation split needs both"),
+        ({"holdout_images": X, "holdout_labels": Y}, "holdout_images and x_test name the same split"),
+        ({"x_holdout": X}, "x_holdout and x_test name the same split"),
+        ({"val_indices": Y}, "has val_indices, but the validation split needs both"),
         ({"x_val": X[:, :2], "y_val": Y}, "different shapes"),
         ({"class_names": ["a", "b"]}, "labels 2 have no name"),
         ({"class_names": ["a", "b", "b"]}, "same name twice"),

@@ -1,12 +1,13 @@
 """Image files and folders of them."""
 
+import struct
 import unicodedata
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, TiffImagePlugin
 
 from tfq_qnn.data import images, limits, load, read_images
 
@@ -50,7 +51,6 @@ GREY_FORMS = {
     "palette.png": (palette(GREY), {}),
     "palette.gif": (palette(GREY), {}),
     "16 bit.png": (GREY.astype(np.uint16) * 257, {}),
-    "16 bit.pgm": (GREY.astype(np.uint16) * 257, {}),
     "float.tif": ((GREY / 255).astype(np.float32), {}),
     "turned.png": (np.rot90(GREY), {"exif": orientation(6)}),
     "turned.tif": (np.rot90(GREY), {"exif": orientation(6)}),
@@ -67,6 +67,95 @@ def test_every_form_gives_the_clean_pixels(tmp_path, name):
             path = save(tmp_path / label / f"{number} {name}", pixels, **options)
     np.testing.assert_allclose(read_images([path], (4, 6, 1))[0, ..., 0], GREY / 255, atol=1e-7)
     assert load(tmp_path).test.images.shape[1:] == ((8, 12, 1) if name == "larger.png" else (4, 6, 1))
+
+
+def tiff(pixels, bits, photometric=1, sample_format=1):
+    """A grey TIFF, written by hand from the specification."""
+    if bits == 12:
+        content = int("".join(f"{value:012b}" for value in pixels.ravel()), 2).to_bytes(
+            pixels.size * 3 // 2, "big"
+        )
+    else:
+        content = pixels.astype(f"<{'uif'[sample_format - 1]}{bits // 8}").tobytes()
+    height, width = pixels.shape
+    tags = {
+        256: width,
+        257: height,
+        258: bits,
+        262: photometric,
+        273: 8,
+        279: len(content),
+        339: sample_format,
+    }
+    entries = b"".join(struct.pack("<HHIHxx", tag, 3, 1, value) for tag, value in tags.items())
+    return (
+        b"II*\0" + struct.pack("<I", 8 + len(content)) + content + struct.pack("<H", 7) + entries + bytes(4)
+    )
+
+
+def pgm(pixels, maximum):
+    return b"P5 6 4 %d\n" % maximum + pixels.astype(">u2" if maximum > 255 else "u1").tobytes()
+
+
+# Dark, so that only the file can say where white is.
+DARK = GREY.astype(int) // 16
+DEPTHS = {
+    "16 bit.pgm": (pgm(DARK, 65535), DARK / 65535),
+    "12 bit.pgm": (pgm(DARK, 4095), DARK / 4095),
+    "4 bit.pgm": (pgm(DARK, 15), DARK / 15),
+    "8 bit.tif": (tiff(DARK, 8), DARK / 255),
+    "12 bit.tif": (tiff(DARK, 12), DARK / 4095),
+    "16 bit.tif": (tiff(DARK, 16), DARK / 65535),
+    "32 bit.tif": (tiff(DARK << 28, 32), DARK / 16),
+    "float.tif": (tiff(DARK / 100, 32, sample_format=3), DARK / 100),
+    "8 bit negative.tif": (tiff(DARK, 8, photometric=0), 1 - DARK / 255),
+    "16 bit negative.tif": (tiff(DARK, 16, photometric=0), 1 - DARK / 65535),
+    "float negative.tif": (tiff(DARK / 100, 32, photometric=0, sample_format=3), 1 - DARK / 100),
+}
+
+
+@pytest.mark.parametrize("name", DEPTHS)
+def test_a_file_has_the_depth_that_it_states(tmp_path, name):
+    content, expected = DEPTHS[name]
+    (tmp_path / name).write_bytes(content)
+    np.testing.assert_allclose(read_images([tmp_path / name], (4, 6, 1))[0, ..., 0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("bits", "sample_format"), [(32, 3), (32, 2), (16, 2), (8, 2)])
+def test_a_file_that_states_no_white_needs_the_level(tmp_path, bits, sample_format):
+    (tmp_path / "a.tif").write_bytes(tiff(DARK, bits, sample_format=sample_format))
+    with pytest.raises(ValueError, match=r"a\.tif: .*--white-level"):
+        read_images([tmp_path / "a.tif"], (4, 6, 1))
+    found = read_images([tmp_path / "a.tif"], (4, 6, 1), white_level=16)
+    np.testing.assert_allclose(found[0, ..., 0], DARK / 16)
+
+
+def test_a_given_level_replaces_the_stated_depth(tmp_path):
+    for label in "ab":
+        save(tmp_path / label / "0.png", GREY.astype(np.uint16) * 16)
+    data = load(tmp_path, white_level=4080, whole=True)
+    np.testing.assert_allclose(data.test.images[0, ..., 0], GREY / 255, atol=1e-7)
+    assert "divided by 4080" in data.description
+    with pytest.raises(ValueError, match="with --white-level 255 they must lie between"):
+        load(tmp_path, white_level=255, whole=True)
+    save(tmp_path / "a" / "1.png", GREY)
+    with pytest.raises(ValueError, match=r"1\.png: is read at 8 bits"):
+        load(tmp_path, white_level=4080, whole=True)
+
+
+@pytest.mark.parametrize("suffix", ["tif", "gif", "png", "webp"])
+def test_a_stack_of_pages_is_refused(tmp_path, suffix):
+    path = save(tmp_path / f"a.{suffix}", GREY, save_all=True, append_images=[Image.fromarray(255 - GREY)])
+    with pytest.raises(ValueError, match=rf"a\.{suffix}: holds 2 pages"):
+        read_images([path], (4, 6, 1))
+
+
+def test_a_preview_is_not_a_page(tmp_path):
+    with TiffImagePlugin.AppendingTiffWriter(str(tmp_path / "a.tif"), new=True) as file:
+        for pixels, reduced in ((GREY, 0), (GREY[::2, ::2], 1)):
+            Image.fromarray(pixels).save(file, "TIFF", tiffinfo={254: reduced})
+            file.newFrame()
+    np.testing.assert_allclose(read_images([tmp_path / "a.tif"], (4, 6, 1))[0, ..., 0], GREY / 255, atol=1e-7)
 
 
 def test_a_turned_jpeg_photograph_comes_upright(tmp_path):
@@ -148,7 +237,7 @@ def test_split_folders_are_used(tmp_path):
 
 
 def test_an_empty_class_is_named_unless_it_is_left_out(tmp_path):
-    with pytest.raises(ValueError, match="neither IDX files nor a subfolder"):
+    with pytest.raises(ValueError, match=r"neither IDX files, .* nor a subfolder"):
         load(tmp_path)
     fill(tmp_path)
     (tmp_path / "fox").mkdir()
@@ -170,7 +259,7 @@ def test_a_truncated_image_is_named(tmp_path, suffix, kept):
 def test_limits(tmp_path, monkeypatch):
     fill(tmp_path)
     monkeypatch.setattr(limits, "MAX_VALUES", 100)
-    with pytest.raises(ValueError, match=r"144 pixel values .* over the limit of 100"):
+    with pytest.raises(ValueError, match=r"144 values .* over the limit of 100"):
         load(tmp_path)
     monkeypatch.setattr(images, "MAX_FILE_PIXELS", 23)
     with pytest.raises(ValueError, match=r"0\.png: is over the limit of 23 pixels"):

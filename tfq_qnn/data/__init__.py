@@ -1,7 +1,25 @@
-"""Image data sets from files or by name, as NumPy arrays. See docs/data.md for the formats."""
+"""Data sets of images, features or quantum states, as NumPy arrays. See docs/data.md for the formats."""
 
-from tfq_qnn.data.dataset import Dataset, Split
+from tfq_qnn.data.chains import GroundStates, spin_chain
+from tfq_qnn.data.dataset import Dataset, Split, fingerprints
+from tfq_qnn.data.features import Scaling
 from tfq_qnn.data.images import read_images
 from tfq_qnn.data.loading import load, load_full_mnist
+from tfq_qnn.data.npz import read_states
+from tfq_qnn.data.phases import cluster_boundaries
+from tfq_qnn.data.table import read_features
 
-__all__ = ["Dataset", "Split", "load", "load_full_mnist", "read_images"]
+__all__ = [
+    "Dataset",
+    "GroundStates",
+    "Scaling",
+    "Split",
+    "cluster_boundaries",
+    "fingerprints",
+    "load",
+    "load_full_mnist",
+    "read_features",
+    "read_images",
+    "read_states",
+    "spin_chain",
+]

@@ -1,66 +1,53 @@
-"""Brings arrays of pixels and labels, however people lay them out, into one form."""
-
-import math
-from collections.abc import Iterable
+"""Brings arrays of samples and labels, however people lay them out, into one form."""
 
 import numpy as np
 
 from tfq_qnn.data.source import Part, clean_name
+from tfq_qnn.data.split_names import SPLITS, parse_split
 
 
-def as_part(images: np.ndarray, labels: np.ndarray, origin: str) -> Part:
-    """Checks stored images and labels against each other, and gives both their standard layout."""
-    if images.size == 0:
-        raise ValueError(f"{origin}: holds no images")
-    part = Part(_as_images(images, origin), _as_labels(labels, origin))
-    if len(part.images) != len(part.labels):
-        raise ValueError(f"{origin}: has {len(part.images):,} images but {len(part.labels):,} labels")
+def as_part(
+    samples: np.ndarray, labels: np.ndarray, origin: str, couplings: np.ndarray | None = None
+) -> Part:
+    """Checks stored samples against their labels and couplings, and gives the labels their standard form."""
+    noun = "images" if samples.ndim > 2 else "rows"
+    if samples.size == 0 or samples.ndim == 0:
+        raise ValueError(f"{origin}: holds no {noun}")
+    if samples.dtype.kind not in "buifc":
+        raise ValueError(f"{origin}: samples must be numbers, not {samples.dtype}")
+    part = Part(samples, _as_labels(labels, origin), couplings)
+    for what, array in (("labels", part.labels), ("couplings", couplings)):
+        if array is not None and array.shape[:1] != samples.shape[:1]:
+            raise ValueError(
+                f"{origin}: has {len(samples):,} {noun} but {len(np.atleast_1d(array)):,} {what}"
+            )
     return part
 
 
-def white_level(arrays: Iterable[np.ndarray], origin: object) -> int:
-    """Returns the value that stands for white: the first of 1, 255 and 65,535 that no pixel exceeds."""
-    extremes = np.array([(array.min(), array.max()) for array in arrays], dtype=float)
-    if not np.isfinite(extremes).all():
-        raise ValueError(f"{origin}: some pixels are NaN or infinite")
-    low, high = extremes.min(), extremes.max()
-    for white in (1, 255, 65535):
-        # Resized floats overshoot by rounding; that must not darken the data 255-fold.
-        slack = white * 1e-5
-        if low >= -slack and high <= white + slack:
-            return white
-    raise ValueError(f"{origin}: pixels run from {low:g} to {high:g}; scale them to 0-1, 0-255 or 0-65535")
+def divide(part: Part, marks: np.ndarray, origin: str) -> dict[str, Part]:
+    """Divides a part into the splits that `marks` names for its rows."""
+    if marks.shape != part.labels.shape:
+        raise ValueError(f"{origin}: has {len(part.labels):,} samples but {marks.size:,} split names")
+    distinct, positions = np.unique(marks, return_inverse=True)
+    homes = []
+    for mark in as_names(distinct, origin):
+        name = parse_split(mark)
+        if name is None:
+            raise ValueError(f"{origin}: {mark!r} names no split; use train, validation and test")
+        homes.append(name.split)
+    return {split: part.take(np.array(homes)[positions] == split) for split in SPLITS if split in homes}
 
 
-def to_unit(pixels: np.ndarray, white: int) -> np.ndarray:
-    """Scales pixels to float32 in [0, 1]."""
-    scaled = np.divide(pixels, white, dtype=np.float32)
-    return scaled.clip(0, 1, out=scaled)
-
-
-def _as_images(images: np.ndarray, origin: str) -> np.ndarray:
-    if images.dtype.kind not in "buif":
-        raise ValueError(f"{origin}: pixels must be real numbers, not {images.dtype}")
-    if images.ndim == 2:
-        return images.reshape(-1, *_square(images.shape[1], origin))
-    if images.ndim == 3:
-        return images[..., None]
-    if images.ndim == 4 and images.shape[3] in (1, 3):
-        return images
-    if images.ndim == 4 and images.shape[1] in (1, 3):
-        return images.transpose(0, 2, 3, 1)
-    raise ValueError(
-        f"{origin}: images must be [N, H, W], or [N, H, W, C] with 1 or 3 channels; got {list(images.shape)}"
+def join(parts: list[Part]) -> Part:
+    """Returns the rows of all the parts as one."""
+    if len(parts) == 1:
+        return parts[0]
+    couplings = [part.couplings for part in parts if part.couplings is not None]
+    return Part(
+        np.concatenate([part.samples for part in parts]),
+        np.concatenate([part.labels for part in parts]),
+        np.concatenate(couplings) if len(couplings) == len(parts) else None,
     )
-
-
-def _square(values: int, origin: str) -> tuple[int, int, int]:
-    # Three times a square is never a square, so at most one of these fits.
-    for channels in (1, 3):
-        side = math.isqrt(values // channels)
-        if side * side * channels == values:
-            return side, side, channels
-    raise ValueError(f"{origin}: {values:,} pixel values a row make no square grey or colour image")
 
 
 def _as_labels(labels: np.ndarray, origin: str) -> np.ndarray:
@@ -69,7 +56,7 @@ def _as_labels(labels: np.ndarray, origin: str) -> np.ndarray:
     if labels.ndim == 2 and labels.dtype.kind in "buif":
         if not (np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all()):
             raise ValueError(
-                f"{origin}: labels {list(labels.shape)} are not one-hot; give one class an image"
+                f"{origin}: labels {list(labels.shape)} are not one-hot; give one class a sample"
             )
         labels = labels.argmax(axis=1)
     if labels.ndim != 1 or labels.dtype.kind not in "buifSU":

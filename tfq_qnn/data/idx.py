@@ -10,7 +10,9 @@ import numpy as np
 
 from tfq_qnn.data.arrays import as_part
 from tfq_qnn.data.limits import check_size
-from tfq_qnn.data.source import SPLIT_NAMES, Source, listing
+from tfq_qnn.data.pixels import is_emnist, transposed
+from tfq_qnn.data.source import Source, listing
+from tfq_qnn.data.split_names import SPLITS, parse_split
 
 _NAME = re.compile(
     r"(?!\.)(?P<prefix>.*?)(?P<split>[a-z0-9]+)[-_](?P<kind>images|labels)[-._]idx\d-ubyte(\.gz)?"
@@ -24,20 +26,19 @@ def find_idx_files(folder: Path) -> dict[tuple[str, str], Path]:
     prefixes = set()
     for path in sorted(folder.iterdir()):
         match = _NAME.fullmatch(path.name.lower())
-        for split, spellings in SPLIT_NAMES.items():
-            if match and match["split"] in spellings and path.is_file():
-                # Where a file is there both unzipped and zipped, the unzipped one sorts first.
-                files.setdefault((split, match["kind"]), path)
-                prefixes.add(f"{match['prefix']}*")
+        if match and (name := parse_split(match["split"])) and path.is_file():
+            # Where a file is there both unzipped and zipped, the unzipped one sorts first.
+            files.setdefault((name.split, match["kind"]), path)
+            prefixes.add(f"{match['prefix']}*")
     if len(prefixes) > 1:
         raise ValueError(f"{folder}: holds several IDX data sets ({listing(sorted(prefixes))}); keep one")
     return files
 
 
 def read_idx_folder(folder: Path) -> Source:
-    """Reads the training files, and the validation and test files where they exist."""
+    """Reads the files of each split that the folder has."""
     files = find_idx_files(folder)
-    splits = [split for split in SPLIT_NAMES if split == "train" or any(key[0] == split for key in files)]
+    splits = [split for split in SPLITS if any(key[0] == split for key in files)]
     parts = {}
     values = 0
     for split in splits:
@@ -47,7 +48,8 @@ def read_idx_folder(folder: Path) -> Source:
         images = _read_idx(files[split, "images"], values)
         values += images.size
         parts[split] = as_part(images, _read_idx(files[split, "labels"], 0), str(files[split, "images"]))
-    return Source(str(folder), parts)
+    source = Source(str(folder), parts)
+    return transposed(source) if all(map(is_emnist, files.values())) else source
 
 
 def _read_idx(path: Path, values_so_far: int) -> np.ndarray:

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
 
-from tfq_qnn.data.arrays import to_unit, white_level
 from tfq_qnn.data.limits import MAX_FILE_PIXELS, check_size
+from tfq_qnn.data.white import check_level, check_range, fits, pixel_range, to_unit
 
 SUFFIXES = (
     ".png",
@@ -28,18 +29,24 @@ SUFFIXES = (
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 _LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 _SIDEWAYS = (5, 6, 7, 8)  # The EXIF orientations that swap width and height.
+_TAG = ExifTags.Base
+_SIGNED = 2  # One of TIFF's sample formats.
 
 
-def read_images(paths: Iterable[str | Path], shape: tuple[int, int, int]) -> np.ndarray:
+def read_images(
+    paths: Iterable[str | Path], shape: tuple[int, int, int], *, white_level: float | None = None
+) -> np.ndarray:
     """Reads image files as `load` does for a folder of images.
 
     Args:
         paths: The files.
         shape: The height, width and channels (1 or 3) to convert each image to.
+        white_level: The stored value that stands for white, in place of each file's own depth.
 
     Returns:
         float32 pixels, `[N, H, W, C]`, in [0, 1].
     """
+    check_level(white_level)
     paths = list(paths)
     height, width, channels = shape
     if channels not in (1, 3):
@@ -47,7 +54,7 @@ def read_images(paths: Iterable[str | Path], shape: tuple[int, int, int]) -> np.
     check_size(len(paths) * height * width * channels, f"{len(paths):,} image files")
     images = np.empty((len(paths), height, width, channels), dtype=np.float32)
     for index, path in enumerate(paths):
-        pixels = _read_image(Path(path), height, width)
+        pixels = _read_image(Path(path), height, width, white_level)
         images[index] = pixels if pixels.shape[2] <= channels else (pixels @ _LUMA).clip(0, 1)[..., None]
     return images
 
@@ -55,9 +62,11 @@ def read_images(paths: Iterable[str | Path], shape: tuple[int, int, int]) -> np.
 def peek(path: Path) -> tuple[tuple[int, int], bool]:
     """Returns an image's upright height and width, and whether its mode allows colour, from its header."""
     with _opened(path) as image:
-        # Pillow gives a TIFF's size already turned.
-        sideways = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
-        size = (image.width, image.height) if sideways else (image.height, image.width)
+        width, height = image.size
+        if isinstance(image, TiffImageFile):
+            # Only some versions of Pillow give a TIFF's size already turned.
+            width, height = image.tag_v2[_TAG.ImageWidth], image.tag_v2[_TAG.ImageLength]
+        size = (width, height) if image.getexif().get(_TAG.Orientation) in _SIDEWAYS else (height, width)
         return size, Image.getmodebase(image.mode) != "L"
 
 
@@ -79,20 +88,66 @@ def _opened(path: Path) -> Iterator[Image.Image]:
             raise ValueError(f"{path}: truncated or damaged ({error})") from error
 
 
-def _read_image(path: Path, height: int, width: int) -> np.ndarray:
+def _read_image(path: Path, height: int, width: int, white_level: float | None) -> np.ndarray:
     """Returns `[height, width, C]`, with one channel if the picture is grey, whatever its mode."""
     with _opened(path) as stored:
+        pages = _count_pages(stored)
+        tags = dict(stored.tag_v2) if isinstance(stored, TiffImageFile) else {}
         # A JPEG photograph decodes many times faster at a fraction of its size.
         stored.draft(None, (2 * max(height, width),) * 2)
         image = ImageOps.exif_transpose(stored)
-    if image.mode.startswith(("I", "F")):
-        planes = np.asarray(image)[None]
-        white = 65535 if image.mode.startswith("I;16") else white_level([planes], path)
+    if pages > 1:
+        raise ValueError(f"{path}: holds {pages:,} pages or frames; save each image as a file of its own")
+    deep = image.mode.startswith(("I", "F"))
+    planes = np.asarray(image)[None] if deep else np.asarray(_flatten(image)).transpose(2, 0, 1)
+    if (planes[0] == planes[1:]).all():
+        planes = planes[:1]
+    # Pillow's modes have no signed bytes and no unsigned 32-bit integers.
+    signed = _SIGNED in tags.get(_TAG.SampleFormat, ())
+    if signed and not deep:
+        planes = planes.view(np.int8)
+    if planes.dtype == np.int32 and tags and not signed:
+        planes = planes.view(np.uint32)
+    planes = to_unit(planes, _white(planes, tags, white_level, path))
+    # Pillow inverts a white-is-zero TIFF only up to 8 bits.
+    if deep and tags.get(_TAG.PhotometricInterpretation) == 0:
+        planes = 1 - planes
+    return np.stack([_resize(plane, height, width) for plane in planes], axis=-1)
+
+
+def _count_pages(image: Image.Image) -> int:
+    """Counts the pictures in a file, apart from the previews that cameras and scanners add."""
+    if image.format == "MPO" or not getattr(image, "is_animated", False):
+        return 1
+    if not isinstance(image, TiffImageFile):
+        return getattr(image, "n_frames", 1)
+    previews = [image.tag_v2.get(_TAG.NewSubfileType, 0) & 1 for _ in ImageSequence.Iterator(image)]
+    image.seek(previews.index(0) if 0 in previews else 0)
+    return previews.count(0)
+
+
+def _white(planes: np.ndarray, tags: dict, given: float | None, path: Path) -> float:
+    """Returns the value that stands for white: the one given, or else the one that the file states."""
+    low, high = pixel_range(planes, path)
+    if planes.dtype.kind == "f":
+        stated = 1 if fits(low, high, 1) else None
+    elif planes.dtype == np.uint8:
+        stated = 255
+    elif not tags:
+        stated = 65535  # Pillow stretches a deep PGM to this, whatever its maximum.
     else:
-        planes, white = np.asarray(_flatten(image)).transpose(2, 0, 1), 255
-        if (planes[0] == planes[1:]).all():
-            planes = planes[:1]
-    return np.stack([_resize(to_unit(plane, white), height, width) for plane in planes], axis=-1)
+        stated = 2 ** tags[_TAG.BitsPerSample][0] - 1 if planes.dtype.kind == "u" else None
+    if given is not None:
+        if planes.dtype == np.uint8 and given > 255:
+            raise ValueError(f"{path}: is read at 8 bits, so --white-level {given:g} cannot apply to it")
+        check_range(low, high, given, path)
+        return given
+    if stated is None:
+        raise ValueError(
+            f"{path}: its {planes.dtype} pixels run from {low:g} to {high:g}, and it does not say which "
+            "value is white; give that as --white-level"
+        )
+    return stated
 
 
 def _flatten(image: Image.Image) -> Image.Image:

@@ -1,79 +1,163 @@
-"""Reads a NumPy .npz archive with the key names of Keras or MedMNIST."""
+"""Reads NumPy's files, with the key names of Keras, MedMNIST and their like. Nothing is unpickled."""
 
 import math
+import re
 import zipfile
 import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
-from tfq_qnn.data.arrays import as_names, as_part
+from tfq_qnn.data.arrays import as_names, as_part, divide
 from tfq_qnn.data.limits import check_size
-from tfq_qnn.data.source import SPLIT_NAMES, Part, Source, listing
+from tfq_qnn.data.source import Part, Request, Source, listing
+from tfq_qnn.data.split_names import SPLITS, parse_split, snake_case
+from tfq_qnn.data.states import check_states, look_like_states, single_precision
 
-_PATTERNS = (("x_{}", "y_{}"), ("{}_images", "{}_labels"), ("{}_x", "{}_y"))
-_UNSPLIT = (("x", "y"), ("images", "labels"))
+# What a key says, apart from its split, for each role. Where an archive has two, the earlier one is read.
+_ROLES = {
+    "samples": ("x", "images", "states", "image", "imgs", "img", "pixels", "data", "features", "inputs", ""),
+    "labels": ("y", "labels", "label", "targets", "target"),
+    "couplings": ("couplings", "coupling"),
+    "split": ("split", "splits"),
+}
 _NAMES = "class_names"
 
 
-def read_npz(path: Path) -> Source:
-    """Reads the splits that the archive has, and its `class_names` if any. Nothing is unpickled."""
+def read_npz(path: Path, request: Request) -> Source:
+    """Reads the splits that the archive has, and its `class_names` if any."""
+    with _archive(path) as (keys, read):
+        homes = _find_splits(keys, path)
+        used = [key for roles in homes.values() for key in roles.values()]
+        used += (names_keys := [key for key in keys if snake_case(key) == _NAMES])
+        arrays = read(used)
+    parts = {}
+    for split, roles in homes.items():
+        origin = f"{path} ({roles['samples']}, {roles['labels']})"
+        couplings = arrays[roles["couplings"]] if "couplings" in roles else None
+        parts[split] = as_part(arrays[roles["samples"]], arrays[roles["labels"]], origin, couplings)
+        if "split" in roles and len(homes) == 1:
+            parts = divide(parts[split], arrays[roles["split"]], f"{path} ({roles['split']})")
+    names = _label_names(as_names(arrays[names_keys[0]], str(path)), parts, path) if names_keys else {}
+    others = [key for key in keys if key not in used]
+    notes = (f"keys ignored: {listing(others)}",) if others else ()
+
+    named_states = any("states" in roles["samples"].lower() for roles in homes.values())
+    told = request.features or request.white_level is not None
+    if named_states or (not told and all(look_like_states(part.samples) for part in parts.values())):
+        return Source(str(path), parts, names, notes, kind="states")
+    return Source(str(path), parts, names, notes)
+
+
+def read_states(path: str | Path) -> np.ndarray:
+    """Reads states that need no labels: an .npy file, or the `states` or the only array of an .npz file.
+
+    Returns:
+        float32 or complex64 amplitudes, `[N, 2**qubits]`.
+    """
+    path = Path(path)
+    if path.suffix.lower() == ".npy":
+        with path.open("rb") as file:
+            check_size(_count_values(file, str(path)), path)
+            file.seek(0)
+            states = _read_array(file, str(path))
+    else:
+        with _archive(path) as (keys, read):
+            found = [key for key in keys if len(keys) == 1 or key.lower() in ("states", "x")]
+            if len(found) != 1:
+                raise ValueError(f"{path}: needs the key states; it has {listing(keys)}")
+            states = read(found)[found[0]]
+    states = np.atleast_2d(states)
+    check_states(states, str(path))
+    return single_precision(states)
+
+
+@contextmanager
+def _archive(path: Path) -> Iterator[tuple[list[str], Callable[[list[str]], dict[str, np.ndarray]]]]:
+    """Yields an archive's keys, and a function that reads some of them once their size is checked."""
     try:
         with zipfile.ZipFile(path) as archive:
-            members = {name.lower().removesuffix(".npy"): name for name in archive.namelist()}
-            pairs = _find_pairs(list(members), path)
-            keys = [key for pair in pairs.values() for key in pair] + [_NAMES] * (_NAMES in members)
-            check_size(sum(_count_values(archive, members[key], path) for key in keys), path)
-            arrays = {key: _read_array(archive, members[key], path) for key in keys}
+            members = {name.removesuffix(".npy"): name for name in archive.namelist()}
+
+            def read(keys: list[str]) -> dict[str, np.ndarray]:
+                values, arrays = 0, {}
+                for key in keys:
+                    with archive.open(members[key]) as file:
+                        values += _count_values(file, f"{path}: {key}")
+                check_size(values, path)
+                for key in keys:
+                    with archive.open(members[key]) as file:
+                        arrays[key] = _read_array(file, f"{path}: {key}")
+                return arrays
+
+            yield list(members), read
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise ValueError(f"{path}: truncated, damaged or not an .npz archive ({error})") from error
-    parts = {split: as_part(arrays[x], arrays[y], f"{path} ({x}, {y})") for split, (x, y) in pairs.items()}
-    names = _label_names(as_names(arrays[_NAMES], str(path)), parts, path) if _NAMES in arrays else {}
-    return Source(str(path), parts, names)
 
 
-def _find_pairs(keys: list[str], path: Path) -> dict[str, tuple[str, str]]:
-    pairs = {}
-    for split, spellings in SPLIT_NAMES.items():
-        candidates = [(x.format(name), y.format(name)) for x, y in _PATTERNS for name in spellings]
-        for x, y in candidates + list(_UNSPLIT) * (split == "train"):
-            if x in keys:
-                if y not in keys:
-                    raise ValueError(f"{path}: has the images {x} but not their labels {y}")
-                pairs[split] = x, y
-                break
-    if "train" not in pairs:
+def _find_splits(keys: list[str], path: Path) -> dict[str, dict[str, str]]:
+    """Returns the key of each role in each split. A split that any key mentions must be complete."""
+    groups: dict[str | None, list[tuple[str, str]]] = {}
+    for key in keys:
+        split, _, rest = parse_split(key) or (None, None, snake_case(key))
+        groups.setdefault(split, []).append((re.sub("^(data)?set|(data)?set$", "", rest), key))
+    unsplit = groups.pop(None, [])
+    if "samples" not in _assign(groups.get("train", []), path) and "samples" in _assign(unsplit, path):
+        groups["train"] = groups.get("train", []) + unsplit
+    homes = {split: _assign(groups[split], path) for split in SPLITS if split in groups}
+    if not any("samples" in roles for roles in homes.values()):
         raise ValueError(
-            f"{path}: needs the keys x_train and y_train, train_images and train_labels, or x and y; "
-            f"it has {listing(keys)}"
+            f"{path}: needs the keys x_train and y_train, train_images and train_labels, x and y, or states "
+            f"and labels; it has {listing(keys)}"
         )
-    return pairs
+    for split, roles in homes.items():
+        if "samples" not in roles or "labels" not in roles:
+            raise ValueError(
+                f"{path}: has {listing(key for _, key in groups[split])}, but the {split} split needs both "
+                f"samples and labels; name them x_{split} and y_{split}"
+            )
+    return homes
 
 
-def _count_values(archive: zipfile.ZipFile, member: str, path: Path) -> int:
-    with archive.open(member) as file:
-        try:
-            if np.lib.format.read_magic(file) == (1, 0):
-                shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-            else:
-                shape, _, dtype = np.lib.format.read_array_header_2_0(file)
-        except ValueError as error:
-            raise ValueError(f"{path}: {member} is not a NumPy array") from error
+def _assign(entries: list[tuple[str, str]], path: Path) -> dict[str, str]:
+    """Returns the key for each role, given what each key says apart from its split."""
+    roles = {}
+    for role, words in _ROLES.items():
+        keys = [key for word in words for rest, key in entries if rest == word]
+        if keys:
+            roles[role] = keys[0]
+    # Beside x_test, test_features is another view of that split, but x_holdout is another split.
+    mentions = {name.word: key for _, key in reversed(entries) if (name := parse_split(key))}
+    if len(mentions) > 1:
+        raise ValueError(f"{path}: {' and '.join(sorted(mentions.values()))} name the same split; keep one")
+    return roles
+
+
+def _count_values(file: IO[bytes], origin: str) -> int:
+    try:
+        if np.lib.format.read_magic(file) == (1, 0):
+            shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        else:
+            shape, _, dtype = np.lib.format.read_array_header_2_0(file)
+    except ValueError as error:
+        raise ValueError(f"{origin} is not a NumPy array") from error
     if dtype.hasobject:
         raise ValueError(
-            f"{path}: {member} holds pickled Python objects, which are unsafe to load; "
+            f"{origin} holds pickled Python objects, which are unsafe to load; "
             "save numbers of one shape, or text with .astype(str)"
         )
     # A long string takes the room of many numbers.
     return math.prod(shape) * math.ceil(dtype.itemsize / 8)
 
 
-def _read_array(archive: zipfile.ZipFile, member: str, path: Path) -> np.ndarray:
-    with archive.open(member) as file:
-        try:
-            return np.lib.format.read_array(file, allow_pickle=False)
-        except ValueError as error:
-            raise ValueError(f"{path}: {member} is truncated ({error})") from error
+def _read_array(file: IO[bytes], origin: str) -> np.ndarray:
+    try:
+        return np.lib.format.read_array(file, allow_pickle=False)
+    except ValueError as error:
+        raise ValueError(f"{origin} is truncated ({error})") from error
 
 
 def _label_names(class_names: list[str], parts: dict[str, Part], path: Path) -> dict[str, str]:

@@ -1,83 +1,99 @@
-"""Turns a source into a data set: picks the classes, makes the missing splits and scales the pixels."""
+"""Chooses the rows of each split. Only row numbers move, so that the samples are copied just once."""
 
-from collections.abc import Collection, Sequence
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from tfq_qnn.data.arrays import to_unit, white_level
-from tfq_qnn.data.dataset import Dataset, Split
-from tfq_qnn.data.source import SPLIT_NAMES, Source, listing, own_names, pick_classes
+from tfq_qnn.data.source import Request, Source, listing
 
 TEST_FRACTION = 0.2
-# Scores can be compared between runs only if all are tested on the same images.
-_FIXED_SEED = 0
+# Scores can be compared between runs only if all are tested on the same samples.
+FIXED_SEED = 0
 
 
-def make_dataset(source: Source, classes: Sequence[str] | None, validation: float, seed: int) -> Dataset:
-    """Returns the data set that `load` describes."""
-    origin, parts = source.origin, source.parts
-    shapes = {"x".join(map(str, part.images.shape[1:])): split for split, part in parts.items()}
-    if len(shapes) > 1:
-        raise ValueError(f"{origin}: the splits hold images of different shapes, {listing(shapes)}")
-    stored = (str(label) for part in parts.values() for label in np.unique(part.labels))
-    names = pick_classes(source.names or own_names(stored), classes, origin)
-    numbers = {label: number for number, label in enumerate(names)}
-    labels = {
-        split: np.array([numbers.get(x, -1) for x in part.labels.tolist()]) for split, part in parts.items()
+class Choice(NamedTuple):
+    """One split: the stored part that it comes from, its rows there, and how they were chosen."""
+
+    home: str
+    rows: np.ndarray
+    how: str
+
+
+def choose_rows(
+    labels: dict[str, np.ndarray], names: list[str], request: Request, source: Source
+) -> dict[str, Choice]:
+    """Keeps the stored splits, and takes the missing ones from the training rows.
+
+    Args:
+        labels: For each stored part, its rows' positions in `names`, or -1 for a class that is left out.
+        names: The wanted classes.
+        request: How to split.
+        source: The data, for messages.
+    """
+    chosen = {
+        split: Choice(split, np.flatnonzero(numbers >= 0), "the data's own")
+        for split, numbers in labels.items()
     }
-
-    # Splits are made from row numbers, so that the pixels are copied only once.
-    rows = {split: np.flatnonzero(labels[split] >= 0) for split in parts}
-    how = dict.fromkeys(parts, "the data's own")
-    _check_counts(labels.get("train", np.empty(0, int)), parts.keys(), validation, names, origin)
-    for split, fraction, split_seed, note in (
-        ("test", TEST_FRACTION, _FIXED_SEED, "the same for every seed"),
-        ("validation", validation, seed, f"seed {seed}"),
-    ):
-        if split not in parts:
-            held = _hold_out(labels["train"][rows["train"]], fraction, split_seed)
-            rows[split], rows["train"] = rows["train"][held], rows["train"][~held]
-            how[split] = f"{100 * fraction:g}% of each class held out, {note}" if fraction else "none"
-    if not len(rows["test"]):
-        raise ValueError(f"{origin}: the test split has no images of the classes {listing(names.values())}")
-
-    white = white_level((part.images for part in parts.values()), origin)
-    splits = {}
-    for split in SPLIT_NAMES:
-        home = split if split in parts else "train"
-        order = np.random.default_rng(_FIXED_SEED).permutation(rows[split]) if source.grouped else rows[split]
-        splits[split] = Split(to_unit(parts[home].images[order], white), labels[home][order])
-
-    facts = [*source.notes, f"{next(iter(shapes))} images"] + [f"pixels divided by {white}"] * (white > 1)
-    description = (
-        f"{origin} ({'; '.join(facts)}), classes {listing(names.values())}: "
-        f"{len(splits['train']):,} training, "
-        f"{len(splits['validation']):,} validation ({how['validation']}) and "
-        f"{len(splits['test']):,} test images ({how['test']})"
-    )
-    return Dataset(
-        **splits, class_names=tuple(names.values()), name=Path(origin).resolve().stem, description=description
-    )
+    if request.whole:
+        if "test" not in chosen:
+            chosen = {"test": chosen["train"]._replace(how="all of the data")}
+        nothing = Choice(chosen["test"].home, np.empty(0, int), "none")
+        chosen = {"train": nothing, "validation": nothing} | chosen
+    else:
+        _check_counts(labels, names, request, source)
+        for split in (split for split in ("test", "validation") if split not in chosen):
+            rows = chosen["train"].rows
+            held, how = _held_out(split, labels["train"][rows], request)
+            chosen[split] = Choice("train", rows[held], how)
+            chosen["train"] = chosen["train"]._replace(rows=rows[~held])
+    if not len(chosen["test"].rows):
+        raise ValueError(
+            f"{source.origin}: the test split has no {source.noun} of the classes {listing(names)}"
+        )
+    return chosen
 
 
-def _check_counts(
-    labels: np.ndarray, stored: Collection[str], validation: float, names: dict[str, str], origin: str
-) -> None:
-    needed = 1 + ("test" not in stored) + ("validation" not in stored and validation > 0)
-    for name, count in zip(
-        names.values(), np.bincount(labels[labels >= 0], minlength=len(names)), strict=True
-    ):
+def _check_counts(labels: dict[str, np.ndarray], names: list[str], request: Request, source: Source) -> None:
+    if "train" not in labels:
+        raise ValueError(f"{source.origin}: has no training split, only {listing(labels)}")
+    needed = 1 + ("test" not in labels) + ("validation" not in labels and request.validation > 0)
+    if request.fold is not None:
+        needed = max(needed, request.fold[1])
+    counts = np.bincount(labels["train"] + 1, minlength=len(names) + 1)[1:]
+    for name, count in zip(names, counts, strict=True):
         if count < needed:
             raise ValueError(
-                f"{origin}: class {name!r} needs at least {needed} images to train on; it has {count}"
+                f"{source.origin}: class {name!r} needs at least {needed} {source.noun} to train on; "
+                f"it has {count}"
             )
 
 
-def _hold_out(labels: np.ndarray, fraction: float, seed: int) -> np.ndarray:
-    """Marks a fraction of each class, but at least one image and never all.
+def _held_out(split: str, labels: np.ndarray, request: Request) -> tuple[np.ndarray, str]:
+    """Marks the training rows that go to another split, and says how they were chosen."""
+    if split == "test" and request.fold is not None:
+        index, count = request.fold
+        return _folds(labels, count) == index, f"stratified fold {index + 1} of {count}, of all the data"
+    fraction, seed, note = (
+        (TEST_FRACTION, FIXED_SEED, "the same for every seed")
+        if split == "test"
+        else (request.validation, request.seed, f"seed {request.seed}")
+    )
+    how = f"{100 * fraction:g}% of each class held out, {note}" if fraction else "none"
+    return _share(labels, fraction, seed), how
 
-    Each class draws on its own, so picking other classes does not move an image between splits.
+
+def _folds(labels: np.ndarray, count: int) -> np.ndarray:
+    """Deals the shuffled rows to the folds class by class, which evens out each class and the totals."""
+    shuffled = np.random.default_rng(FIXED_SEED).permutation(len(labels))
+    folds = np.empty(len(labels), int)
+    folds[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % count
+    return folds
+
+
+def _share(labels: np.ndarray, fraction: float, seed: int) -> np.ndarray:
+    """Marks a fraction of each class, but at least one sample and never all.
+
+    Each class draws on its own, so picking other classes does not move a sample between splits.
     """
     held = np.zeros(len(labels), dtype=bool)
     for label in np.unique(labels) if fraction else ():

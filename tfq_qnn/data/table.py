@@ -1,137 +1,200 @@
-"""Reads a CSV file with one image and its label in each row."""
+"""Reads a CSV file with one sample in each row."""
 
-import csv
 import re
-from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
-from tfq_qnn.data.arrays import as_part
-from tfq_qnn.data.limits import check_size
-from tfq_qnn.data.source import Source
+from tfq_qnn.data import columns
+from tfq_qnn.data.arrays import as_part, divide
+from tfq_qnn.data.cells import TOP_ROWS, TRUTH, Row, number, open_rows, trim
+from tfq_qnn.data.features import Scaling
+from tfq_qnn.data.pixels import is_emnist, square, transposed
+from tfq_qnn.data.source import Request, Source, listing
+from tfq_qnn.data.split_names import parse_split
 
-_LABEL_COLUMNS = ("label", "labels", "class", "target", "category", "digit", "y")
-# Row numbers, as pandas and spreadsheet users add them.
-_INDEX_COLUMNS = ("", "id", "index", "unnamed: 0")
-# The rows at the top that are searched for the header, which may follow a title.
-_TOP_ROWS = 20
-
-Row = tuple[int, list[str]]
+_ENDS = ("first", "last")
+_WIDE = 64
 
 
-def read_table(path: Path) -> Source:
-    """Reads UTF-8 CSV that is separated by commas, semicolons or tabs.
+@dataclass(frozen=True)
+class _Layout:
+    """Where a table keeps what.
 
-    The label is in the column that the header names `label`. Without a header it is in the first or the
-    last column, provided that only one of them can be.
+    Attributes:
+        header: The name of each column, or its number from 1 if the file names none.
+        start: The line on which the samples start.
+        values: The columns of pixels or features, in their order.
+        label: The column of labels.
+        split: The column that names each row's split.
     """
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            top = "".join(islice(file, _TOP_ROWS))
-            # Decimal commas can be as many as the separators between them, but not twice as many.
-            delimiter = max(",;\t", key=lambda mark: top.count(mark) * (1 if mark == "," else 2))
-            file.seek(0)
-            check_size(sum(line.count(delimiter) for line in file), path)
-            file.seek(0)
-            reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
-            rows = ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
-            pixels, labels = _parse(rows, path, decimal_comma=delimiter != ",")
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from error
-    except csv.Error as error:
-        raise ValueError(f"{path}, line {reader.line_num}: not valid CSV ({error})") from error
-    return Source(str(path), {"train": as_part(pixels, labels, str(path))})
+
+    header: list[str]
+    start: int
+    values: list[int]
+    label: int | None = None
+    split: int | None = None
 
 
-def _parse(rows: Iterator[Row], path: Path, decimal_comma: bool) -> tuple[np.ndarray, np.ndarray]:
-    top = list(islice(rows, _TOP_ROWS))
+def read_table(path: Path, request: Request) -> Source:
+    """Reads labelled pixels or features from UTF-8 CSV, separated by commas, semicolons or tabs."""
+    layout = _labelled_layout(path, request)
+    assert layout.label is not None
+    values, texts = _read(path, layout, np.float64 if request.features else np.float32)
+    labels = np.array([_label(cells[layout.label], path, line) for line, cells in texts])
+    parts = {"train": as_part(values, labels, str(path))}
+    if layout.split is not None:
+        name = layout.header[layout.split]
+        marks = np.array([_split_mark(cells[layout.split], name) for _, cells in texts])
+        parts = divide(parts["train"], marks, f"{path}, column {name!r}")
+    used = {*layout.values, layout.label, layout.split}
+    ignored = [name for index, name in enumerate(layout.header) if name and index not in used]
+    notes = (f"columns ignored: {listing(ignored)}",) if ignored else ()
+    if request.features:
+        names = tuple(layout.header[index] for index in layout.values)
+        return Source(str(path), parts, notes=notes, tabular=True, columns=names)
+    source = Source(str(path), parts, notes=notes, tabular=True)
+    return transposed(source) if is_emnist(path) else source
+
+
+def read_features(path: str | Path, scaling: Scaling) -> np.ndarray:
+    """Reads the rows of a CSV file, which need no labels, as `load` read those that gave `scaling`.
+
+    Columns are found by name. A file without a header must hold just the features, in their order.
+
+    Returns:
+        float32 features, `[N, F]`, in [0, 1].
+    """
+    path = Path(path)
+    top = _top(path)
+    named = [name for name in scaling.columns if number(name) is None]
+    at = columns.find_header(top, named)
+    if at is None and len(scaling.columns) == 1 and columns.key(top[0][1][0]) in map(columns.key, named):
+        at = 0
+    if at is None:
+        layout = _unnamed_layout(top, path, f"add a header row with {listing(scaling.columns)}")
+        _check_count(layout.values, scaling, path)
+    else:
+        header = _header(top[at][1])
+        layout = _Layout(header, top[at][0] + 1, columns.named_indices(header, scaling.columns, path))
+    return scaling.apply(_read(path, layout, np.float64)[0])
+
+
+def is_wide(path: Path) -> bool:
+    """Says whether a CSV file has enough cells in a row to hold images."""
+    with path.open("rb") as file:
+        return any(len(re.findall(rb"[,;\t]", line)) >= _WIDE for line in islice(file, TOP_ROWS))
+
+
+def _top(path: Path) -> list[Row]:
+    with open_rows(path) as (rows, _):
+        top = list(islice(rows, TOP_ROWS))
     if not top:
-        raise ValueError(f"{path}: holds no images")
-    for position, (_, cells) in enumerate(top):
-        header = [cell.strip().lower() for cell in cells]
-        if len(_trim(header)) > 1 and set(header) & set(_LABEL_COLUMNS):
-            return _parse_with_header(_trim(header), chain(top[position + 1 :], rows), path, decimal_comma)
-    return _parse_without_header(len(_trim(top[0][1])), chain(top, rows), path, decimal_comma)
+        raise ValueError(f"{path}: holds no rows of data")
+    return top
 
 
-def _parse_with_header(
-    header: list[str], rows: Iterator[Row], path: Path, decimal_comma: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    label = next(header.index(name) for name in _LABEL_COLUMNS if name in header)
-    columns = _pixel_columns(header, label)
-    pixels, labels = [], []
-    for line, cells in rows:
-        _check_width(cells, len(header), path, line)
-        pixels.append(_numbers([cells[index] for index in columns], path, line, decimal_comma))
-        labels.append(_label(cells[label], path, line))
-    return np.array(pixels), np.array(labels, dtype=str)
+def _header(cells: list[str]) -> list[str]:
+    return [cell.strip().removeprefix("# ") for cell in trim(cells)]
 
 
-def _pixel_columns(header: list[str], label: int) -> list[int]:
-    """Returns the numbered columns, such as pixel0, pixel1, ..., if most are; otherwise all but the index."""
-    others = [index for index, name in enumerate(header) if index != label and name not in _INDEX_COLUMNS]
-    patterns = [re.sub(r"\d+", "#", name) for name in header]
-    for pattern, count in Counter(patterns[index] for index in others).most_common(1):
-        if "#" in pattern and 2 * count > len(others):
-            numbered = [index for index in others if patterns[index] == pattern]
-            # Sorting a table's columns by name puts pixel10 before pixel2.
-            if pattern.count("#") == 1:
-                numbered.sort(key=lambda index: int(re.sub(r"\D", "", header[index]) or 0))
-            return numbered
-    return others
+def _labelled_layout(path: Path, request: Request) -> _Layout:
+    top, given = _top(path), request.label_column
+    at = columns.find_header(top, [given] if given else columns.LABEL_NAMES)
+    if at is None:
+        return _layout_by_ends(top, path, request)
+    header = _header(top[at][1])
+    label = columns.label_index(header, given, bool(request.features), path)
+    first_row = top[at + 1][1] if at + 1 < len(top) else []
+    split = columns.split_index(header, first_row, label, bool(request.features), path)
+    values = [i for i, name in enumerate(header) if i not in (label, split) and not columns.is_index(name)]
+    if isinstance(request.features, Scaling):
+        values = columns.named_indices(header, request.features.columns, path)
+    elif request.features:
+        values = columns.named_indices(header, [header[index] for index in values], path)
+    else:
+        values = columns.pixel_indices(header, values)
+    return _Layout(header, top[at][0] + 1, values, label, split)
 
 
-def _parse_without_header(
-    width: int, rows: Iterator[Row], path: Path, decimal_comma: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    advice = "add a header row that names the label column 'label'"
-    lines: list[int] = []
-    middle, first, last = [], [], []
-    for line, cells in rows:
-        if not lines and (width < 3 or _number(cells[1]) is None):
-            raise ValueError(
-                f"{path}, line {line}: neither pixels nor a header with a label column; {advice}"
-            )
-        _check_width(cells, width, path, line)
-        lines.append(line)
-        middle.append(_numbers(cells[1 : width - 1], path, line, decimal_comma))
-        first.append(cells[0])
-        last.append(cells[width - 1])
-    first_score, last_score = _label_likeness(first), _label_likeness(last)
-    if first_score == last_score:
-        raise ValueError(f"{path}: cannot tell whether the first or the last column is the label; {advice}")
-    labels, edge = (first, last) if first_score > last_score else (last, first)
-    column = np.array(
-        [_numbers([cell], path, line, decimal_comma) for cell, line in zip(edge, lines, strict=True)]
+def _unnamed_layout(top: list[Row], path: Path, advice: str) -> _Layout:
+    """Returns all the columns of a table that has no header, or one that only numbers them."""
+    line, cells = top[0][0], trim(top[0][1])
+    first = next(
+        index for index, cell in enumerate(cells) if not columns.is_index(cell) or index == len(cells) - 1
     )
-    pixels = np.hstack([middle, column] if labels is first else [column, middle])
-    return pixels, np.array([_label(cell, path, line) for cell, line in zip(labels, lines, strict=True)])
+    if columns.only_counts(cells[first:]):
+        line += 1
+    elif all(number(cell) is None for cell in cells) or None in map(number, cells[1:-1]):
+        raise ValueError(f"{path}, line {line}: starts with {listing(cells, 6)}; {advice}")
+    else:
+        first = 0
+    header = [""] * first + [str(count + 1) for count in range(len(cells) - first)]
+    return _Layout(header, line, list(range(first, len(cells))))
 
 
-def _label_likeness(cells: list[str]) -> int:
-    """Returns 2 for text, 1 for whole numbers that vary, and 0 for what can only be pixels."""
-    numbers = set(map(_number, set(cells)))
-    if numbers == {None}:
-        return 2
-    return int(len(numbers) > 1 and all(number is None or number.is_integer() for number in numbers))
+def _layout_by_ends(top: list[Row], path: Path, request: Request) -> _Layout:
+    """Returns the layout of a table whose header names no label, which must then be at one end."""
+    end = request.label_column or ("first" if is_emnist(path) else None)
+    if end is not None and end not in _ENDS:
+        raise ValueError(f"{path}: has no column {end!r}; its first row has {listing(trim(top[0][1]))}")
+    advice = "name the label's column with --label-column, or call it 'label' in a header row"
+    layout = _unnamed_layout(top, path, advice)
+    first, last = layout.values[0], layout.values[-1]
+    if not request.features and square(len(layout.values)) and not square(len(layout.values) - 1):
+        raise ValueError(f"{path}: its {len(layout.values):,} columns are all pixels, so it has no labels")
+    if end is None:
+        with open_rows(path) as (rows, _):
+            ends = [(cells[first], cells[last]) for _, cells in _samples(rows, layout, path)]
+        scores = [columns.label_likeness({pair[side] for pair in ends}) for side in (0, 1)]
+        # A feature may well be a whole number, so only text settles it.
+        if scores[0] == scores[1] or (request.features and max(scores) < 2):
+            raise ValueError(
+                f"{path}: cannot tell whether the first or the last column is the label; "
+                "give --label-column first or last, or call it 'label' in a header row"
+            )
+        end = _ENDS[scores.index(max(scores))]
+    label = first if end == "first" else last
+    values = [index for index in layout.values if index != label]
+    if isinstance(request.features, Scaling):
+        _check_count(values, request.features, path)
+    return _Layout(layout.header, layout.start, values, label)
 
 
-def _trim(cells: list[str]) -> list[str]:
-    """Drops the empty cells that spreadsheets leave at the end of a row."""
-    width = len(cells)
-    while width and not cells[width - 1].strip():
-        width -= 1
-    return cells[:width]
-
-
-def _check_width(cells: list[str], width: int, path: Path, line: int) -> None:
-    if len(cells) < width or len(_trim(cells)) > width:
+def _check_count(values: list[int], scaling: Scaling, path: Path) -> None:
+    if len(values) != len(scaling.columns):
         raise ValueError(
-            f"{path}, line {line}: has {len(_trim(cells)):,} cells, but the first row has {width:,}"
+            f"{path}: has {len(values):,} columns of features, but {len(scaling.columns):,} are needed: "
+            f"{listing(scaling.columns)}"
         )
+
+
+def _samples(rows: Iterator[Row], layout: _Layout, path: Path) -> Iterator[Row]:
+    """Yields the rows below the header, of which there must be some, each as wide as it."""
+    width = len(layout.header)
+    below = (row for row in rows if row[0] >= layout.start)
+    if (first := next(below, None)) is None:
+        raise ValueError(f"{path}: holds no rows of data")
+    for line, cells in chain([first], below):
+        if len(cells) < width or len(trim(cells)) > width:
+            raise ValueError(
+                f"{path}, line {line}: has {len(trim(cells)):,} cells, but the first row has {width:,}"
+            )
+        yield line, cells
+
+
+def _read(path: Path, layout: _Layout, dtype: type) -> tuple[np.ndarray, list[tuple[int, dict[int, str]]]]:
+    """Returns the values, and each row's line number with its label and split cells by column."""
+    names = [layout.header[index] for index in layout.values]
+    values, texts = [], []
+    with open_rows(path) as (rows, numbers):
+        for line, cells in _samples(rows, layout, path):
+            values.append(numbers.read([cells[index] for index in layout.values], line, names, dtype))
+            texts.append((line, {i: cells[i] for i in (layout.label, layout.split) if i is not None}))
+    return np.array(values), texts
 
 
 def _label(cell: str, path: Path, line: int) -> str:
@@ -139,21 +202,15 @@ def _label(cell: str, path: Path, line: int) -> str:
     if not label:
         raise ValueError(f"{path}, line {line}: the label is empty")
     # A table of floats spells the label 3 as 3.0 or 3.000e+00.
-    number = _number(label) if "." in label or "," in label else None
-    return str(int(number)) if number is not None and number.is_integer() else label
+    value = number(label) if "." in label or "," in label else None
+    return str(int(value)) if value is not None and value.is_integer() else label
 
 
-def _numbers(cells: list[str], path: Path, line: int, decimal_comma: bool) -> np.ndarray:
-    try:
-        return np.array(
-            [cell.replace(",", ".") for cell in cells] if decimal_comma else cells, dtype=np.float32
-        )
-    except ValueError as error:
-        raise ValueError(f"{path}, line {line}: a pixel is not a number ({error})") from error
-
-
-def _number(cell: str) -> float | None:
-    try:
-        return float(cell.replace(",", "."))
-    except ValueError:
-        return None
+def _split_mark(cell: str, column: str) -> str:
+    """Returns the cell, or the split that it stands for in a column such as `is_test`."""
+    name, truth = parse_split(column), TRUTH.get(cell.strip().lower(), number(cell))
+    if name is None or truth not in (0, 1):
+        return cell
+    if truth:
+        return name.split
+    return "test" if name.split == "train" else "train"
