@@ -22,7 +22,7 @@ OPTIONS = {"features": True, "label_column": "species"}
 
 def write(path, columns, rows=slice(None), header=True):
     table = list(zip(*(np.asarray(values)[rows] for values in columns.values()), strict=True))
-    path.write_text("\n".join(",".join(map(str, row)) for row in [columns] * header + table))
+    path.write_text("\n".join(",".join(map(str, row)) for row in [columns] * header + table), "utf-8")
     return path
 
 
@@ -73,7 +73,12 @@ def test_split_files_may_order_their_columns_differently(tmp_path):
 
 
 def test_large_offsets_truth_values_and_constants(tmp_path):
-    columns = {"time": 1.7e9 + np.arange(4), "on": [True, False] * 2, "same": [7] * 4, "label": list("abab")}
+    columns = {
+        "time": 1.7e9 + np.arange(4),
+        "on": [True, False] * 2,
+        "same": ["\N{MINUS SIGN}7"] * 4,
+        "label": list("abab"),
+    }
     for name in ("train.csv", "test.csv"):
         write(tmp_path / name, columns)
     found = load(tmp_path, features=True, validation=0).test.images

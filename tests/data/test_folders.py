@@ -89,7 +89,9 @@ def test_results_in_the_folder_change_nothing(tmp_path, layout):
 def test_a_table_beside_folders_is_the_data_only_if_it_can_hold_images(tmp_path):
     fill(tmp_path, "figures", "plots")
     (tmp_path / "train.csv").write_text("file,label\n0.png,figures\n")
+    np.savez(tmp_path / "test_scores.npz", [1])
     assert load(tmp_path).class_names == ("figures", "plots")
+    (tmp_path / "test_scores.npz").unlink()
     (tmp_path / "train.csv").write_text("".join(name + ",255" * 64 + "\n" for name in "ababab"))
     assert load(tmp_path).class_names == ("a", "b")
 

@@ -51,6 +51,12 @@ def test_states_match_dense_diagonalisation(spins, first, second):
     assert_lowest_in_sector("cluster", spins, (first, second))
 
 
+@pytest.mark.parametrize(("model", "spins", "coupling"), [("xxz", 6, -1.5), ("cluster", 7, (0.5, -1.5))])
+def test_another_sector_can_lie_lower(model, spins, coupling):
+    lowest = np.linalg.eigvalsh(dense(model, spins, coupling)[0])[0]
+    assert lowest < spin_chain(model, spins, [coupling]).energies[0] - 0.1
+
+
 def test_the_sparse_solver_matches_it_too():
     assert_lowest_in_sector("cluster", 10, (0.3, -0.8))
 

@@ -44,6 +44,7 @@ FORMS = {
     "R header": lines(
         '"","V1","V2","V3","V4","V5"', *(f'"{number}",{row}' for number, row in enumerate(ROWS))
     ),
+    "title and no header": lines("sep=,", "Digits,,,,", *ROWS),
     "numpy header": "# " + CLEAN,
     "decimal commas": lines(HEADER.replace(",", ";"), *(row.replace(",", ",0;") + ",0" for row in ROWS)),
     "numpy.savetxt": lines(*(",".join(f"{float(cell):.18e}" for cell in row.split(",")) for row in ROWS)),
@@ -94,6 +95,8 @@ def test_text_labels_need_no_header_at_either_end(tmp_path_factory, images, firs
         (CLEAN.replace(",", "\t") + "3\t1,234\t0\t0\t0", ", line 8: 1,234 may have decimals or thousands"),
         (lines(HEADER + ",split", *(row + ",2" for row in ROWS)), ", column 'split': '2' names no split"),
         (lines(HEADER + ",Label", *(row + ",2" for row in ROWS)), ": has two columns called 'label'"),
+        (CLEAN + "NA,1,2,3,4", ": the label 'NA' may mark a missing value"),
+        (CLEAN + "Yes,1,2,3,4\nyes,1,2,3,4", ": the labels 'Yes' and 'yes' differ only in case"),
         (lines("label,a,b", "1,2,3"), ": 2 pixel values a row make no square"),
     ],
 )
@@ -145,6 +148,11 @@ def test_the_label_column_can_be_named(tmp_path):
         load(tmp_path / "named.csv", label_column="sort")
     with pytest.raises(ValueError, match="digits: is not a CSV file"):
         load(label_column="kind")
+
+
+def test_labels_that_look_like_slips_can_be_asked_for(tmp_path):
+    (tmp_path / "a.csv").write_text(lines(HEADER, *(name + ",0,0,0,255" for name in ("NA", "Aa", "aa") * 3)))
+    assert load(tmp_path / "a.csv", classes=["aa", "Aa", "NA"]).class_names == ("aa", "Aa", "NA")
 
 
 def test_emnist_tables_come_upright(tmp_path):

@@ -34,7 +34,8 @@ class Numbers:
     def read(self, cells: list[str], line: int, columns: Sequence[str], dtype: type) -> np.ndarray:
         """Returns the cells of one row, which lie in `columns`."""
         for mark in self._unproven:
-            self._weigh(mark, cells, line)
+            if mark in "".join(cells):
+                self._weigh(mark, cells, line)
         texts = [cell.replace(",", ".") for cell in cells] if self._decimal_comma else cells
         try:
             values: np.ndarray = np.array(texts, dtype=dtype)
@@ -104,6 +105,6 @@ def number(cell: str) -> float | None:
 
 def _float(text: str) -> float:
     try:
-        return float(text)
+        return float(text.replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return np.nan

@@ -124,6 +124,7 @@ def _read_folder(folder: Path, request: Request) -> Source:
     if not request.features and has_image_folders(folder):
         # Beside folders of images, a narrow train.csv only lists them.
         files = [path for path in files if path.suffix.lower() == ".npz" or is_wide(path)]
+        files = files if "train" in by_split(files, folder) else []
     if not files:
         return read_image_folder(folder, request)
     return _read_split_files(folder, by_split(files, folder), request)

@@ -18,6 +18,7 @@ from tfq_qnn.data.split_names import parse_split
 
 _ENDS = ("first", "last")
 _WIDE = 64
+_MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "null")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ def read_table(path: Path, request: Request) -> Source:
     assert layout.label is not None
     values, texts = _read(path, layout, np.float64 if request.features else np.float32)
     labels = np.array([_label(cells[layout.label], path, line) for line, cells in texts])
+    if request.classes is None:
+        _check_typed_labels(np.unique(labels).tolist(), path)
     parts = {"train": as_part(values, labels, str(path))}
     if layout.split is not None:
         name = layout.header[layout.split]
@@ -122,7 +125,9 @@ def _labelled_layout(path: Path, request: Request) -> _Layout:
 
 def _unnamed_layout(top: list[Row], path: Path, advice: str) -> _Layout:
     """Returns all the columns of a table that has no header, or one that only numbers them."""
-    line, cells = top[0][0], trim(top[0][1])
+    # A title has one cell.
+    line, cells = next((row for row in top if len(trim(row[1])) > 1), top[0])
+    cells = trim(cells)
     first = next(
         index for index, cell in enumerate(cells) if not columns.is_index(cell) or index == len(cells) - 1
     )
@@ -204,6 +209,17 @@ def _label(cell: str, path: Path, line: int) -> str:
     # A table of floats spells the label 3 as 3.0 or 3.000e+00.
     value = number(label) if "." in label or "," in label else None
     return str(int(value)) if value is not None and value.is_integer() else label
+
+
+def _check_typed_labels(names: list[str], path: Path) -> None:
+    """Refuses labels that look like slips. Single letters may differ in case, as in handwriting."""
+    advice = "correct the file, or name the classes to keep with --classes"
+    spellings: dict[str, str] = {}
+    for name in names:
+        if name.lower() in _MISSING:
+            raise ValueError(f"{path}: the label {name!r} may mark a missing value; {advice}")
+        if len(name) > 1 and (other := spellings.setdefault(name.casefold(), name)) != name:
+            raise ValueError(f"{path}: the labels {other!r} and {name!r} differ only in case; {advice}")
 
 
 def _split_mark(cell: str, column: str) -> str:
