@@ -64,3 +64,46 @@ def random_circuit(seed, qubits=4, gates=18, noisy=False):
     a, b = line[0], line[-1]
     observables = [cirq.Z(b), cirq.X(a) * cirq.Y(b), 0.5 * cirq.Y(a) * cirq.Y(b) - 2 * cirq.Z(a) + 0.25]
     return operations, observables, list(inputs), list(weights)
+
+
+def branching_values(operations, observables, qubits):
+    """The expectations of bound operations with measurements, by following every result in NumPy."""
+
+    def apply(matrices, state, targets):
+        rows = [qubits.index(qubit) for qubit in targets]
+        shape = (2,) * (2 * len(rows))
+        total = 0
+        for matrix in matrices:
+            left = cirq.targeted_left_multiply(matrix.reshape(shape), state, rows)
+            total += cirq.targeted_left_multiply(
+                matrix.conj().reshape(shape), left, [r + len(qubits) for r in rows]
+            )
+        return total
+
+    start = cirq.one_hot(shape=(2,) * (2 * len(qubits)), index=(0,) * (2 * len(qubits)), dtype=complex)
+    branches = [(start, cirq.ClassicalDataDictionaryStore())]
+    for operation in operations:
+        gate, targets, grown = operation.gate, operation.qubits, []
+        for state, store in branches:
+            if not isinstance(gate, cirq.MeasurementGate):
+                acts = all(condition.resolve(store) for condition in operation.classical_controls)
+                matrices = cirq.kraus(operation.without_classical_controls())
+                grown.append((apply(matrices, state, targets) if acts else state, store))
+                continue
+            outcomes = np.array(list(np.ndindex((2,) * len(targets))))
+            for read in outcomes:
+                chances = np.ones(len(outcomes))
+                for places, confusion in gate.confusion_map.items():
+                    index = 2 ** np.arange(len(places))[::-1]
+                    chances *= confusion[outcomes[:, places] @ index, read[list(places)] @ index]
+                exact = [i for i in range(len(targets)) if not any(i in p for p in gate.confusion_map)]
+                chances *= (outcomes[:, exact] == read[exact]).all(1)
+                record = store.copy()
+                record._records = {key: list(rows) for key, rows in record._records.items()}
+                record.record_measurement(gate.mkey, (read ^ gate.full_invert_mask()).tolist(), targets)
+                grown.append((apply(map(np.diag, np.diag(np.sqrt(chances))), state, targets), record))
+        branches = [(state, store) for state, store in grown if np.abs(state).max() > 1e-14]
+    density = sum(state for state, _ in branches).reshape(2 ** len(qubits), -1)
+    return np.array(
+        [np.trace(cirq.PauliSum.wrap(each).matrix(qubits) @ density).real for each in observables]
+    )

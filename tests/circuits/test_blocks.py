@@ -74,6 +74,14 @@ def unpacking(a, b, parameters):
     ("function", "count"),
     [
         (unpacking, 2),
+        (
+            lambda a, b, p: (
+                cirq.PhasedFSimGate(p[0], sympy.sin(p[1]))(a, b)
+                if cirq.is_parameterized(p[0])
+                else cirq.PhasedFSimGate(p[0], np.sin(p[1]))(a, b)
+            ),
+            2,
+        ),
         (lambda a, b, p: [cirq.rx(p[3])(a), cirq.rx(p[0] + p[1])(b).controlled_by(a)], 4),
         (lambda a, b, p: [cirq.ry(t)(q) for q, t in zip((a, b), p[1:], strict=False)], 3),
         (
@@ -92,7 +100,9 @@ def test_a_users_function_is_counted_and_saved(function, count):
     assert loaded == block
     angles = np.arange(1, count + 1) / 7
     np.testing.assert_allclose(
-        cirq.Circuit(loaded.on(B, A, angles)).unitary(), cirq.Circuit(function(B, A, angles)).unitary()
+        cirq.Circuit(loaded.on(B, A, angles)).unitary(),
+        cirq.Circuit(function(B, A, angles)).unitary(),
+        atol=1e-12,
     )
 
 
@@ -109,9 +119,10 @@ def test_built_in_blocks_are_saved_by_name():
         ("hur", "Unknown conv block 'hur'"),
         (lambda a, b, p: cirq.rx(p[-1])(a), "num_parameters"),
         (lambda a, b, p: cirq.rx(sympy.Symbol("t"))(a), r"\['t'\]"),
-        (lambda a, b, p: cirq.measure(a), "unitary"),
+        (lambda a, b, p: cirq.bit_flip(0.1)(a), "unitary"),
+        (lambda a, b, p: cirq.X(a).with_classical_controls("m"), "no earlier measurement"),
         (lambda a, b, p: cirq.X(cirq.LineQubit(5)), "two qubits"),
-        (lambda a, b, p: cirq.rx(sympy.sin(p[0]))(a), "Cannot save.*sin"),
+        (lambda a, b, p: cirq.rx(sympy.sinh(p[0]))(a), "got sinh"),
     ],
 )
 def test_bad_blocks_are_refused(function, message):

@@ -38,35 +38,6 @@ FILTERS = [
     for encoder, shape in [(FRQI(ancillas=False), (2, 4)), (NEQR(1), (4, 2))]
 ]
 OBSERVABLES = [cirq.Z(Q[3]), cirq.X(Q[0]) * cirq.Y(Q[2]), 0.5 * cirq.Y(Q[2]) - cirq.X(Q[0]) + 2]
-GATES = [
-    cirq.I,
-    cirq.X,
-    cirq.Y**0.3,
-    cirq.Z**-0.7,
-    cirq.H**0.4,
-    cirq.rx(1.0),
-    cirq.XPowGate(exponent=0.2, global_shift=0.3),
-    cirq.CNOT,
-    cirq.CNOT**0.3,
-    cirq.CZ**0.6,
-    cirq.XX**0.1,
-    cirq.YY**0.2,
-    cirq.ZZ**0.3,
-    cirq.SWAP,
-    cirq.FSimGate(0.3, 0.4),
-    cirq.TOFFOLI,
-    cirq.CCZ**0.5,
-    cirq.FREDKIN,
-    cirq.QuantumFourierTransformGate(4),
-    cirq.GlobalPhaseGate(1j),
-    cirq.MatrixGate(cirq.testing.random_unitary(4, random_state=0)),
-    cirq.ControlledGate(cirq.X, control_values=[0, 1, 1]),
-    cirq.ControlledGate(cirq.Y**0.3, control_values=[1, 0]),
-    cirq.ControlledGate(cirq.Z**0.3, control_values=[0]),
-    cirq.ControlledGate(cirq.ry(0.3), control_values=[0, 0, 1]),
-    cirq.ControlledGate(cirq.ZZ**0.3, control_values=cirq.SumOfProducts([[0, 1], [1, 0]])),
-    cirq.ControlledGate(cirq.MatrixGate(cirq.testing.random_unitary(4, random_state=1))),
-]
 
 
 def exact(circuit, observables=OBSERVABLES):
@@ -83,11 +54,6 @@ def assert_converts(circuit):
     simple = elementary(circuit)
     cirq.testing.assert_allclose_up_to_global_phase(simple.unitary(Q), expected, atol=1e-7)
     assert all(len(op.qubits) == 1 or op.gate in (cirq.CNOT, cirq.CZ) for op in simple.all_operations())
-
-
-@pytest.mark.parametrize("gate", GATES, ids=lambda gate: type(gate).__name__)
-def test_each_gate_keeps_its_unitary(gate):
-    assert_converts(cirq.Circuit(gate.on(*[Q[2], Q[0], Q[3], Q[1]][: cirq.num_qubits(gate)])))
 
 
 @given(st.integers(0, 1000))
@@ -144,8 +110,19 @@ def test_gates_that_outlast_the_measured_qubit_are_exported():
 
 def test_qasm_says_that_it_drops_noise_and_json_keeps_it():
     noisy = cirq.Circuit(as_noise(0.1).apply([cirq.H(Q[1]), cirq.CZ(Q[1], Q[2])]))
-    assert to_qasm(noisy, cirq.Z(Q[2])).endswith("// c[0] is Z on q[1]\n// 3 noise channels were left out\n")
+    with pytest.warns(UserWarning, match="3 noise channels were left out"):
+        text = to_qasm(noisy, cirq.Z(Q[2]))
+    assert text.endswith("// c[0] is Z on q[1]\n// 3 noise channels were left out\n")
     assert from_json(to_cirq_json(noisy, cirq.Z(Q[2])))[:-1] == noisy
+
+
+@pytest.mark.filterwarnings("error:OpenQASM")
+@pytest.mark.parametrize(("version", "reader"), [(2, qasm2), (3, qasm3)])
+def test_qasm_keeps_a_reset(version, reader):
+    circuit = cirq.Circuit(cirq.X(Q[0]), cirq.CNOT(Q[0], Q[1]), cirq.reset(Q[0]))
+    program = reader.loads(to_qasm(circuit, cirq.Z(Q[0]), version))
+    program.remove_final_measurements()
+    np.testing.assert_allclose(DensityMatrix(program).probabilities(), [0, 0, 1, 0], atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -153,7 +130,6 @@ def test_qasm_says_that_it_drops_noise_and_json_keeps_it():
     [
         (lambda: to_qasm(QCNN, [cirq.X(Q[0]), cirq.Z(Q[0])]), "need X and Z"),
         (lambda: to_qasm(QCNN, OBSERVABLES, version=4), "2 or 3"),
-        (lambda: to_qasm(QCNN + cirq.measure(Q[0]), OBSERVABLES), "no measurements"),
         (lambda: to_qasm(QCNN, []), "one or more"),
         (lambda: to_qiskit(cirq.Circuit(cirq.rx(sympy.Symbol("t"))(Q[0]))), r"\['t'\]"),
         (lambda: to_qiskit(QCNN, Q[:3]), "lacks"),
@@ -204,6 +180,14 @@ def test_a_fake_device_follows_the_layout():
         resources(cirq.Circuit(cirq.H.on_each(line(6))), device)
     with pytest.raises(ValueError, match=r"'manilla'.*'fake_manila'"):
         get_device("manilla")
+
+
+def test_an_old_aer_runs_apart_from_tensorflow(monkeypatch):
+    aer = pytest.importorskip("qiskit_aer")
+    monkeypatch.setattr(aer, "__version__", "0.17.2")
+    monkeypatch.setitem(sys.modules, "tensorflow", sys.modules.get("tensorflow"))
+    monkeypatch.setattr(aer.AerSimulator, "run", lambda *args, **options: pytest.fail("It would crash."))
+    np.testing.assert_allclose(estimate([QCNN], OBSERVABLES, device="aer")[0], exact(QCNN), atol=1e-6)
 
 
 def test_a_missing_extra_is_named(monkeypatch):

@@ -1,7 +1,6 @@
 """The Cirq circuits that define every model. Nothing here needs TensorFlow."""
 
 from ._checks import check_choice, check_count
-from ._fragment import substitute
 from .ansatz import Ansatz, as_ansatz, layered_ansatz, random_ansatz
 from .blocks import CONV_BLOCKS, POOL_BLOCKS, Block, as_block, conv_block, pool_block
 from .conversion import elementary, observables_to_qiskit, to_qiskit
@@ -11,8 +10,10 @@ from .encoders import ENCODERS, FRQI, NEQR, Amplitude, Angle, DenseAngle, Encode
 from .export import to_cirq_json, to_qasm
 from .gates import cluster_state, controlled, is_gate, line, to_z_basis, without_entanglement
 from .layout import LAYOUTS, Layout, Part, Slot, qcnn_circuit, qcnn_layout
+from .measurement import defer_measurements
 from .noise import Noise, as_noise
 from .serialization import from_json, to_json
+from .standard import flat_circuit, substitute
 from .tfq_gates import tfq_operations
 
 __all__ = [
@@ -43,9 +44,11 @@ __all__ = [
     "cluster_state",
     "controlled",
     "conv_block",
+    "defer_measurements",
     "draw",
     "elementary",
     "estimate",
+    "flat_circuit",
     "from_json",
     "get_device",
     "is_gate",

@@ -1,15 +1,16 @@
 """What blocks and ansatzes share: a symbolic circuit that can be given other parameters and qubits."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any
 
 import cirq
 import sympy
 
 from ._checks import check_count
-from .gates import flat_circuit, is_gate, numbered_symbols
+from .gates import is_channel, numbered_symbols
+from .measurement import find_readings
 from .serialization import from_json, to_json
+from .standard import flat_circuit, substitute
 
 Parameters = Sequence[Any]
 """Numbers or SymPy expressions, one for each symbol."""
@@ -19,14 +20,14 @@ _MAX_UNPACKED_PARAMETERS = 64
 
 
 class Fragment:
-    """Base of the frozen dataclasses that hold a unitary circuit and its symbols in weight order."""
+    """Base of the frozen dataclasses that hold a circuit without noise and its symbols in weight order."""
 
     circuit: cirq.AbstractCircuit
     symbols: tuple[sympy.Symbol, ...]
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "circuit", self.circuit.freeze())
-        object.__setattr__(self, "symbols", tuple(self.symbols))
+        object.__setattr__(self, "circuit", flat_circuit(self.circuit).freeze())
+        object.__setattr__(self, "symbols", tuple(sympy.Symbol(symbol.name) for symbol in self.symbols))
         kind = type(self).__name__.lower()
         names = [symbol.name for symbol in self.symbols]
         if len(set(names)) < len(names):
@@ -34,8 +35,12 @@ class Fragment:
         if unknown := cirq.parameter_names(self.circuit) - set(names):
             raise ValueError(f"The {kind} uses symbols that are not its parameters: {sorted(unknown)}.")
         for operation in self.circuit.all_operations():
-            if not is_gate(operation):
-                raise ValueError(f"The {kind} may hold only unitary gates; got {operation}.")
+            if is_channel(operation) and not isinstance(operation.gate, cirq.ResetChannel):
+                raise ValueError(
+                    f"The {kind} may hold only unitary gates, measurements and resets; got {operation}. "
+                    "Give noise to the layer's `noise`."
+                )
+        find_readings(list(self.circuit.all_operations()))
 
     @property
     def num_parameters(self) -> int:
@@ -48,39 +53,16 @@ class Fragment:
                 f"The {type(self).__name__.lower()} takes {self.num_parameters} parameters; "
                 f"got {len(parameters)}."
             )
-        values = tuple(value if isinstance(value, sympy.Expr) else float(value) for value in parameters)
-        return _resolve(self, values)
+        values = [value if isinstance(value, sympy.Expr) else float(value) for value in parameters]
+        # The last result is kept, so that all the blocks of a layer with shared weights hold the same gates.
+        last = vars(self).get("_last")
+        if last is None or last[0] != values:
+            operations = substitute(self.circuit, dict(zip(self.symbols, values, strict=True)))
+            last = vars(self)["_last"] = values, operations
+        return last[1]
 
     def _circuit_config(self) -> dict[str, Any]:
         return {"circuit": to_json(self.circuit.unfreeze()), "symbols": [s.name for s in self.symbols]}
-
-
-class _Substitution(cirq.ParamResolver):
-    """Replaces symbols in one exact step.
-
-    The new parameters may be the old symbols in another order. Cirq's own resolver also turns pi into
-    a float, which would leave `rx(w)` as `rx(0.3183 * pi * w)`.
-    """
-
-    def value_of(self, value: Any, recursive: bool = True) -> Any:
-        if not isinstance(value, sympy.Expr):
-            return value
-        # By name, as Cirq does: a saved symbol loses assumptions such as `real=True`.
-        result = value.xreplace({symbol: self.param_dict[str(symbol)] for symbol in value.free_symbols})
-        return result if isinstance(result, sympy.Expr) and result.free_symbols else float(result)
-
-
-def substitute(operations: cirq.OP_TREE, values: dict[Any, Any]) -> tuple[cirq.Operation, ...]:
-    """Returns the operations with numbers or expressions in place of all their symbols, given by name."""
-    symbolic = any(isinstance(value, sympy.Expr) for value in values.values())
-    resolver = (_Substitution if symbolic else cirq.ParamResolver)(values)
-    return tuple(cirq.resolve_parameters(each, resolver) for each in cirq.flatten_to_ops(operations))
-
-
-@lru_cache(maxsize=32)
-def _resolve(fragment: Fragment, values: tuple[Any, ...]) -> tuple[cirq.Operation, ...]:
-    """Cached, so that all the blocks of a layer with shared weights hold the same gate objects."""
-    return substitute(fragment.circuit, {s.name: v for s, v in zip(fragment.symbols, values, strict=True)})
 
 
 def read_circuit_config(config: dict[str, Any]) -> tuple[cirq.Circuit, tuple[sympy.Symbol, ...]]:

@@ -11,8 +11,9 @@ import numpy as np
 import sympy
 
 from ._checks import check_count
-from ._fragment import Fragment, Parameters, expand, read_circuit_config, substitute
-from .gates import flat_circuit, in_order, line, ring_of
+from ._fragment import Fragment, Parameters, expand, read_circuit_config
+from .gates import in_order, line, ring_of
+from .standard import flat_circuit, substitute
 
 AnsatzFunction = Callable[[Sequence[cirq.Qid], Parameters], cirq.OP_TREE]
 

@@ -2,16 +2,22 @@
 
 import cmath
 import math
+import re
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from functools import cache, lru_cache
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import cirq
 
-from .gates import flat_circuit, is_gate
+from .gates import is_gate
+from .measurement import Result, find_readings, measurement_of
+from .standard import standard_operations
+from .standard_gates import written_out
 
 if TYPE_CHECKING:
-    from qiskit import QuantumCircuit
+    from qiskit import ClassicalRegister, QuantumCircuit
     from qiskit.quantum_info import SparsePauliOp
 
 Observable = cirq.PauliString | cirq.PauliSum
@@ -45,37 +51,39 @@ _ELEMENTARY: dict[str, Any] = {
     "h": lambda: cirq.H,
     "cx": lambda: cirq.CNOT,
 }
-_MAX_MATRIX_QUBITS = 3
 
 
 def to_qiskit(circuit: cirq.AbstractCircuit, qubits: Iterable[cirq.Qid] | None = None) -> "QuantumCircuit":
     """Returns a bound circuit as Qiskit's, global phase included.
 
-    Channels become Kraus instructions, and each measurement writes to a register named after its key.
+    A reset stays one, and other channels become Kraus instructions. Each measurement writes to a register of
+    its own, named after its key, and the gates that depend on it stand in `if_test` blocks.
 
     Args:
         circuit: A circuit without symbols.
         qubits: Every qubit, where the circuit leaves some idle. Sorted, they are Qiskit's 0, 1, 2 and so on.
     """
-    from qiskit import ClassicalRegister, QuantumCircuit
-    from qiskit.quantum_info import Kraus
+    from qiskit import QuantumCircuit
 
-    if names := sorted(cirq.parameter_names(circuit)):
+    operations = list(written_out(standard_operations(circuit)))
+    if names := sorted(cirq.parameter_names(operations)):
         raise ValueError(f"Only a bound circuit can be exported; {len(names)} symbols remain: {names[:5]}.")
     index = _number(circuit.all_qubits() if qubits is None else qubits, circuit.all_qubits())
+    readings = find_readings(operations)
     result = QuantumCircuit(len(index))
-    for operation in flat_circuit(circuit).all_operations():
-        gate, targets = operation.gate, [index[qubit] for qubit in operation.qubits]
-        if gate is not None and cirq.has_unitary(gate):
-            _append_gate(result, gate, targets)
-        elif isinstance(gate, cirq.MeasurementGate) and not any(gate.invert_mask) and not gate.confusion_map:
-            result.add_register(register := ClassicalRegister(len(targets), gate.key))
-            result.measure(targets, register)
-        elif cirq.has_kraus(operation) and not cirq.is_measurement(operation):
-            # Cirq's matrices have the first qubit as the highest bit, and Qiskit's as the lowest.
-            result.append(Kraus(list(cirq.kraus(operation))).to_instruction(), targets[::-1])
+    registers = {}
+    for position, operation in enumerate(operations):
+        targets = [index[qubit] for qubit in operation.qubits]
+        if gate := measurement_of(operation):
+            registers[position] = _append_measurement(result, gate, targets)
+        elif reading := readings.get(position):
+            body = QuantumCircuit(len(targets))
+            _append(body, operation.without_classical_controls(), list(range(len(targets))))
+            _append_conditional(
+                result, body, targets, [registers[m] for m in reading.measurements], reading.results
+            )
         else:
-            raise ValueError(f"Only gates, channels and plain measurements can be exported; got {operation}.")
+            _append(result, operation, targets)
     return result
 
 
@@ -98,16 +106,20 @@ def elementary(circuit: cirq.AbstractCircuit) -> cirq.Circuit:
     """Returns the circuit in one-qubit rotations, H, CNOT and CZ, equal to it up to a global phase.
 
     Qiskit synthesises the other gates, multi-controlled X among them, each on its own qubits and without
-    ancillas. Those gates must be bound. Channels and measurements stay as they are.
+    ancillas. Those gates must be bound. Channels, measurements and conditions stay as they are.
     """
     operations = []
-    for operation in flat_circuit(circuit).all_operations():
-        gate = operation.gate
-        if gate is None or not is_gate(operation) or _is_elementary(gate):
+    for operation in written_out(standard_operations(circuit)):
+        plain = operation.without_classical_controls()
+        if not is_gate(plain) or _is_elementary(plain.gate):
             operations.append(operation)
-        elif operation.qubits:
-            steps = _synthesise(gate) if _hashable(gate) else _synthesise.__wrapped__(gate)
-            operations += [step.on(*(operation.qubits[i] for i in places)) for step, places in steps]
+        elif plain.qubits:
+            operations += [
+                step.on(*(plain.qubits[i] for i in places)).with_classical_controls(
+                    *operation.classical_controls
+                )
+                for step, places in _synthesise(plain.gate)
+            ]
     return cirq.Circuit(operations)
 
 
@@ -123,13 +135,61 @@ def _number(qubits: Iterable[cirq.Qid], needed: Iterable[cirq.Qid]) -> dict[cirq
     index = {qubit: number for number, qubit in enumerate(sorted(set(qubits)))}
     if missing := sorted(set(needed) - set(index)):
         raise ValueError(f"`qubits` must include every qubit in use; it lacks {missing}.")
-    if qudits := [qubit for qubit in index if qubit.dimension != 2]:
-        raise ValueError(f"Qiskit has only two-level qubits; got {qudits}.")
     return index
 
 
+def _append_measurement(
+    circuit: "QuantumCircuit", gate: cirq.MeasurementGate, targets: list[int]
+) -> "ClassicalRegister":
+    from qiskit import ClassicalRegister
+
+    if gate.confusion_map:
+        raise ValueError(
+            f"Qiskit's circuits cannot hold the readout error of the measurement {gate.key!r}; "
+            "export the circuit without noise."
+        )
+    taken = {register.name for register in (*circuit.qregs, *circuit.cregs)}
+    stem = re.sub(r"\W+", "_", gate.key, flags=re.ASCII)
+    names = (f"{stem}_{number}" if number else stem for number in range(len(taken) + 1))
+    circuit.add_register(
+        register := ClassicalRegister(len(targets), next(n for n in names if n not in taken))
+    )
+    inverted = [target for target, flip in zip(targets, gate.full_invert_mask(), strict=True) if flip]
+    _flip(circuit, inverted)
+    circuit.measure(targets, register)
+    _flip(circuit, inverted)
+    return register
+
+
+def _append_conditional(
+    circuit: "QuantumCircuit",
+    body: "QuantumCircuit",
+    targets: list[int],
+    registers: list["ClassicalRegister"],
+    results: list[tuple[Result, ...]],
+) -> None:
+    """Gives each instruction a block for each result, as OpenQASM 2 has no other kind."""
+    for result, step in product(results, body.data):
+        with ExitStack() as blocks:
+            for register, bits in zip(registers, result, strict=True):
+                blocks.enter_context(circuit.if_test((register, _little_endian(bits))))
+            circuit.append(step.operation, [targets[body.find_bit(qubit).index] for qubit in step.qubits])
+
+
+def _append(circuit: "QuantumCircuit", operation: cirq.Operation, targets: list[int]) -> None:
+    from qiskit.quantum_info import Kraus
+
+    if operation.gate is not None and is_gate(operation):
+        _append_gate(circuit, operation.gate, targets)
+    elif isinstance(operation.gate, cirq.ResetChannel):
+        circuit.reset(targets)
+    else:
+        # Cirq's matrices have the first qubit as the highest bit, and Qiskit's as the lowest.
+        circuit.append(Kraus(list(cirq.kraus(operation))).to_instruction(), targets[::-1])
+
+
 def _append_gate(circuit: "QuantumCircuit", gate: cirq.Gate, targets: list[int]) -> None:
-    if _hashable(gate) and gate in _FIXED:
+    if gate in _FIXED:
         getattr(circuit, _FIXED[gate])(*targets)
     elif not targets:
         circuit.global_phase += cmath.phase(cirq.unitary(gate).item())
@@ -143,8 +203,8 @@ def _append_gate(circuit: "QuantumCircuit", gate: cirq.Gate, targets: list[int])
         circuit.global_phase += angle * gate.global_shift
     elif isinstance(gate, cirq.ControlledGate):
         _append_controlled(circuit, gate, targets)
-    elif len(targets) > _MAX_MATRIX_QUBITS and (steps := _decomposed(gate)) is not None:
-        circuit.compose(to_qiskit(steps, cirq.LineQubit.range(len(targets))), targets, inplace=True)
+    elif isinstance(gate, cirq.IdentityGate):
+        circuit.id(targets)
     else:
         circuit.unitary(cirq.unitary(gate), targets[::-1])
 
@@ -156,7 +216,7 @@ def _append_controlled(circuit: "QuantumCircuit", gate: cirq.ControlledGate, tar
     inner = QuantumCircuit(len(targets) - count)
     _append_gate(inner, gate.sub_gate, list(range(inner.num_qubits)))
     for values in gate.control_values.expand():
-        state = sum(value << place for place, value in enumerate(values))
+        state = _little_endian(values)
         for step in inner.data:
             places = [targets[count + inner.find_bit(qubit).index] for qubit in step.qubits]
             circuit.append(
@@ -165,31 +225,24 @@ def _append_controlled(circuit: "QuantumCircuit", gate: cirq.ControlledGate, tar
         if inner.global_phase:
             # Under a control, the inner gate's global phase is a real one.
             zeros = [target for target, value in zip(targets, values, strict=False) if not value]
-            for target in zeros:
-                circuit.x(target)
+            _flip(circuit, zeros)
             if count > 1:
                 circuit.mcp(inner.global_phase, targets[: count - 1], targets[count - 1])
             else:
                 circuit.p(inner.global_phase, targets[0])
-            for target in zeros:
-                circuit.x(target)
+            _flip(circuit, zeros)
 
 
-def _decomposed(gate: cirq.Gate) -> cirq.Circuit | None:
-    """A wide gate's own steps are far shorter than a synthesis of its matrix."""
-    steps = cirq.decompose_once(gate.on(*cirq.LineQubit.range(cirq.num_qubits(gate))), None)
-    return None if steps is None else cirq.Circuit(steps)
+def _flip(circuit: "QuantumCircuit", targets: list[int]) -> None:
+    for target in targets:
+        circuit.x(target)
 
 
-def _hashable(gate: cirq.Gate) -> bool:
-    try:
-        hash(gate)
-    except TypeError:
-        return False
-    return True
+def _little_endian(bits: Sequence[int]) -> int:
+    return sum(bit << place for place, bit in enumerate(bits))
 
 
-def _is_elementary(gate: cirq.Gate) -> bool:
+def _is_elementary(gate: cirq.Gate | None) -> bool:
     rotation = isinstance(gate, cirq.XPowGate | cirq.YPowGate | cirq.ZPowGate)
     return rotation or gate in (cirq.I, cirq.H, cirq.CNOT, cirq.CZ)
 

@@ -1,5 +1,6 @@
 """Circuits on Qiskit's simulators and devices: what they cost there, and what they give."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -9,11 +10,15 @@ import numpy as np
 
 from ._checks import check_choice
 from .conversion import Observables, observables_to_qiskit, pauli_sums, to_qiskit
-from .gates import flat_circuit, is_gate
+from .gates import in_order, is_gate
+from .measurement import defer_measurements
+from .standard import standard_operations
+
+_SIMULATORS = ("qiskit_aer", "qiskit_ibm_runtime.fake_provider", "qiskit.providers.fake_provider")
 
 
 class Resources(NamedTuple):
-    """The size of a circuit, without its channels and measurements.
+    """The size of a circuit, without its channels and measurements. A conditional gate counts as a gate.
 
     Attributes:
         qubits: The qubits that a gate acts on.
@@ -45,7 +50,8 @@ def get_device(name: str) -> Any:
 
 def resources(circuit: cirq.AbstractCircuit, device: Any = None) -> Resources:
     """Counts a circuit's gates as written, or after transpiling it for a Qiskit backend or device name."""
-    gates = [op for op in flat_circuit(circuit).all_operations() if op.qubits and is_gate(op)]
+    plain = (operation.without_classical_controls() for operation in standard_operations(circuit))
+    gates = [operation for operation in plain if operation.qubits and is_gate(operation)]
     if device is None:
         return _count(op.qubits for op in gates)
     [program] = _transpile([to_qiskit(cirq.Circuit(gates))], _as_device(device))
@@ -64,7 +70,8 @@ def estimate(
     """Returns the expectations [circuits, observables] from Qiskit's EstimatorV2 primitive.
 
     Args:
-        circuits: Bound circuits without measurements. Those with channels need the device "aer".
+        circuits: Bound circuits. Those with channels or resets need the device "aer". The primitive takes no
+            measurements, so they are deferred.
         observables: Pauli strings or sums.
         estimator: Any EstimatorV2, such as IBM Runtime's for a real device. By default, exact state
             vectors without a device or on a noiseless Aer, and otherwise shots on the device.
@@ -77,21 +84,48 @@ def estimate(
     sums = pauli_sums(observables)
     if not circuits:
         return np.zeros((0, len(sums)))
+    circuits = [
+        in_order(defer_measurements(standard_operations(c), sums, pure=True).operations) for c in circuits
+    ]
     qubits = {q for each in sums for q in each.qubits}.union(*(each.all_qubits() for each in circuits))
     programs = [to_qiskit(circuit, qubits) for circuit in circuits]
     operators = observables_to_qiskit(sums, qubits)
     device = _as_device(device)
-    noisy = any("kraus" in program.count_ops() for program in programs)
-    if noisy and (estimator is None if device is None else "kraus" not in device.operation_names):
+    channels = {name for program in programs for name in program.count_ops()} & {"kraus", "reset"}
+    if channels and (estimator is None if device is None else not channels <= set(device.operation_names)):
         raise ValueError(
-            "Circuits with noise channels need device='aer'; a fake or real device adds its own."
+            "Circuits with noise channels or resets need device='aer'. A device adds its own noise."
         )
     if device is not None:
         programs = _transpile(programs, device)
-    if estimator is None:
-        estimator = _default_estimator(device, exact=not noisy and precision is None, seed=seed)
     jobs = [(p, [operator.apply_layout(p.layout) for operator in operators]) for p in programs]
+    arguments = jobs, estimator, device, precision, not channels and precision is None, seed
+    if not _would_crash(device, estimator):
+        return _run(*arguments)
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    with ProcessPoolExecutor(1) as process:
+        return process.submit(_run, *arguments).result()
+
+
+def _run(
+    jobs: list[Any], estimator: Any, device: Any, precision: float | None, exact: bool, seed: int | None
+) -> np.ndarray:
+    if estimator is None:
+        estimator = _default_estimator(device, exact, seed)
     return np.array([result.data.evs for result in estimator.run(jobs, precision=precision).result()])
+
+
+def _would_crash(device: Any, estimator: Any) -> bool:
+    """Aer before 0.18, which is all that Python 3.10 gets, crashes in a process that holds TensorFlow."""
+    backend = getattr(estimator, "backend", None)
+    users = device, estimator, backend() if callable(backend) else backend
+    if "tensorflow" not in sys.modules or not any(type(u).__module__.startswith(_SIMULATORS) for u in users):
+        return False
+    try:
+        return tuple(map(int, import_module("qiskit_aer").__version__.split(".")[:2])) < (0, 18)
+    except ImportError:
+        return False
 
 
 def _optional(module: str) -> Any:

@@ -1,10 +1,15 @@
 """A bound circuit and its measurement as OpenQASM or Cirq JSON."""
 
+import warnings
+
 import cirq
 
 from .conversion import Observables, elementary, pauli_sums, to_qiskit
-from .gates import flat_circuit, is_gate, to_z_basis
+from .gates import is_channel, to_z_basis
+from .measurement import find_readings, measurement_of, with_keys
 from .serialization import to_json
+from .standard import standard_operations
+from .standard_gates import written_out
 
 _KEY = "c"
 
@@ -13,11 +18,11 @@ def to_qasm(circuit: cirq.AbstractCircuit, observables: Observables, version: in
     """Returns OpenQASM that runs a circuit and measures the qubits of its observables.
 
     The sorted qubits are q[0], q[1] and so on, and the sorted measured ones go to c[0], c[1] and so on.
-    Only gates that every parser knows are used. QASM has no channels, so they are left out, and a comment
-    says so.
+    Only gates that every parser knows are used. Resets, measurements inside the circuit and the gates that
+    depend on them are kept. OpenQASM cannot hold noise, so a warning and a comment say that it was left out.
 
     Args:
-        circuit: A circuit without symbols or measurements.
+        circuit: A circuit without symbols.
         observables: Pauli strings or sums that need only one basis for each qubit.
         version: 2 or 3.
     """
@@ -26,17 +31,19 @@ def to_qasm(circuit: cirq.AbstractCircuit, observables: Observables, version: in
     if version not in (2, 3):
         raise ValueError(f"`version` must be 2 or 3; got {version!r}.")
     bases = _bases(observables)
-    measured = _measured(circuit, bases)
-    operations = list(measured[:-1].all_operations())
-    noiseless = list(filter(is_gate, operations))
+    *operations, last = _measured(circuit, bases)
+    noiseless = [_without_misreading(each) for each in operations if not _is_noise(each)]
+    if version == 2 and any(len(each.measurements) > 1 for each in find_readings(noiseless).values()):
+        raise ValueError("In OpenQASM 2 a gate can depend on only one measurement; use version 3.")
     qubits = circuit.all_qubits().union(bases)
-    program = to_qiskit(elementary(cirq.Circuit(noiseless)) + measured[-1], qubits)
+    program = to_qiskit(elementary(cirq.Circuit(noiseless)) + cirq.Moment(last), qubits)
     program.global_phase = 0
     text = qasm2.dumps(program) if version == 2 else qasm3.dumps(program, disable_constants=True)
     numbers = {qubit: number for number, qubit in enumerate(sorted(qubits))}
     notes = [f"{_KEY}[{bit}] is {bases[q]} on q[{numbers[q]}]" for bit, q in enumerate(bases)]
-    if len(noiseless) < len(operations):
-        notes.append(f"{len(operations) - len(noiseless)} noise channels were left out")
+    if dropped := sum(_is_noise(each) or _without_misreading(each) is not each for each in operations):
+        notes.append(f"{dropped} noise channels were left out")
+        warnings.warn(f"OpenQASM cannot hold noise: {notes[-1]}. Cirq JSON keeps them.", stacklevel=2)
     return "\n".join([text.rstrip(), *(f"// {note}" for note in notes), ""])
 
 
@@ -45,7 +52,8 @@ def to_cirq_json(circuit: cirq.AbstractCircuit, observables: Observables) -> str
 
     The measurement has the key "c" and lists those qubits in sorted order.
     """
-    return to_json(_measured(circuit, _bases(observables)))
+    *operations, last = _measured(circuit, _bases(observables))
+    return to_json(cirq.Circuit(operations, cirq.Moment(last)))
 
 
 def _bases(observables: Observables) -> dict[cirq.Qid, cirq.Pauli]:
@@ -62,9 +70,22 @@ def _bases(observables: Observables) -> dict[cirq.Qid, cirq.Pauli]:
     return dict(sorted(bases.items()))
 
 
-def _measured(circuit: cirq.AbstractCircuit, bases: dict[cirq.Qid, cirq.Pauli]) -> cirq.Circuit:
-    if circuit.has_measurements():
-        raise ValueError("The circuit must have no measurements of its own: the observables give them.")
-    return cirq.Circuit(
-        flat_circuit(circuit).all_operations(), to_z_basis(bases), cirq.Moment(cirq.measure(*bases, key=_KEY))
-    )
+def _measured(circuit: cirq.AbstractCircuit, bases: dict[cirq.Qid, cirq.Pauli]) -> list[cirq.Operation]:
+    """Returns operations of Cirq's own types, the last of which measures the observables."""
+    operations = list(written_out(standard_operations(circuit)))
+    keys = cirq.measurement_key_names(circuit)
+    if _KEY in keys:  # The circuit's own measurement makes way.
+        name = _KEY + "_" * max(map(len, keys))
+        operations = with_keys(operations, {_KEY: name})
+    return [*operations, *to_z_basis(bases), cirq.measure(*bases, key=_KEY)]
+
+
+def _is_noise(operation: cirq.Operation) -> bool:
+    is_reset = isinstance(operation.without_classical_controls().gate, cirq.ResetChannel)
+    return is_channel(operation) and not is_reset
+
+
+def _without_misreading(operation: cirq.Operation) -> cirq.Operation:
+    if (gate := measurement_of(operation)) and gate.confusion_map:
+        return cirq.measure(*operation.qubits, key=gate.mkey, invert_mask=gate.invert_mask)
+    return operation

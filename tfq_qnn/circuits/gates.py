@@ -1,6 +1,7 @@
 """Qubits, symbols and small operations that all the builders use."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import cirq
 import sympy
@@ -36,9 +37,23 @@ def to_z_basis(paulis: Mapping[cirq.Qid, object]) -> list[cirq.Operation]:
     return [turns[str(pauli)].on(qubit) for qubit, pauli in paulis.items() if str(pauli) in turns]
 
 
+def pauli_rotation(paulis: Mapping[cirq.Qid, object], exponent: Any) -> list[cirq.Operation]:
+    """Returns the gates that turn the phase of a Pauli string's -1 eigenspace by `exponent` half-turns."""
+    *others, last = paulis
+    change = to_z_basis(paulis) + [cirq.CNOT(qubit, last) for qubit in others]
+    return [*change, cirq.ZPowGate(exponent=exponent).on(last), *(each**-1 for each in reversed(change))]  # type: ignore[operator]
+
+
 def is_gate(operation: cirq.Operation) -> bool:
-    """Returns whether an operation, bound or symbolic, is a gate and not a channel or a measurement."""
+    """Returns whether an operation is a bound or symbolic gate: no channel, measurement or conditional."""
+    if operation.classical_controls:
+        return False
     return cirq.has_unitary(operation) or cirq.is_parameterized(operation)
+
+
+def is_channel(operation: cirq.Operation) -> bool:
+    """Returns whether an operation, conditional or not, is noise or a reset."""
+    return not is_gate(operation.without_classical_controls()) and not cirq.is_measurement(operation)
 
 
 def ring_pairs(count: int) -> list[tuple[int, int]]:
@@ -67,23 +82,17 @@ def without_entanglement(operations: cirq.OP_TREE) -> list[cirq.Operation]:
 def in_order(operations: Iterable[cirq.Operation]) -> cirq.Circuit:
     """Returns a circuit that lists its operations in the order given, which Cirq's packing would change."""
     moments: list[list[cirq.Operation]] = []
-    busy: set[cirq.Qid] = set()
+    busy: set[cirq.Qid | cirq.MeasurementKey] = set()
     for operation in operations:
-        if not moments or busy.intersection(operation.qubits):
+        needs: list[Any] = [
+            *operation.qubits,
+            *(key for each in operation.classical_controls for key in each.keys),
+        ]
+        if isinstance(operation, cirq.GateOperation) and isinstance(operation.gate, cirq.MeasurementGate):
+            needs.append(operation.gate.mkey)
+        if not moments or busy.intersection(needs):
             moments.append([])
             busy.clear()
         moments[-1].append(operation)
-        busy.update(operation.qubits)
-    return cirq.Circuit(map(cirq.Moment, moments))
-
-
-def flat_circuit(operations: cirq.OP_TREE) -> cirq.Circuit:
-    """Returns the operations in order, with tags dropped and sub-circuits written out."""
-    flat: list[cirq.Operation] = []
-    for tagged in cirq.flatten_to_ops(operations):
-        operation = tagged.untagged
-        if isinstance(operation, cirq.CircuitOperation):
-            flat.extend(flat_circuit(operation.mapped_circuit()).all_operations())
-        else:
-            flat.append(operation)
-    return in_order(flat)
+        busy.update(needs)
+    return cirq.Circuit.from_moments(*(cirq.Moment.from_ops(*each) for each in moments))

@@ -7,8 +7,10 @@ from numbers import Real
 from typing import Any
 
 import cirq
+import numpy as np
 
 from .gates import is_gate
+from .measurement import measurement_of
 from .serialization import from_json, to_json
 
 Channels = cirq.Gate | Sequence[cirq.Gate] | None
@@ -37,8 +39,11 @@ class Noise:
         self.to_config()  # Fail now and not after training.
 
     def after(self, operation: cirq.Operation) -> list[cirq.Operation]:
-        """Returns the channels that follow one gate. Nothing follows a channel or a measurement."""
-        if not operation.qubits or not is_gate(operation):
+        """Returns the channels that follow one gate, whether or not its classical condition holds.
+
+        Nothing follows a channel or a measurement.
+        """
+        if not operation.qubits or not is_gate(operation.without_classical_controls()):
             return []
         *others, last = operation.qubits
         channels: list[cirq.Operation] = []
@@ -50,8 +55,24 @@ class Noise:
         return channels
 
     def apply(self, operations: cirq.OP_TREE) -> list[cirq.Operation]:
-        """Returns the operations, each followed by its channels. Readout error is not included."""
-        return [each for gate in cirq.flatten_to_ops(operations) for each in (gate, *self.after(gate))]
+        """Returns the operations, each followed by its channels, and with readout error in measurements.
+
+        The readout error of the observables is not included.
+        """
+        gates = map(self._misread, cirq.flatten_to_ops(operations))
+        return [each for gate in gates for each in (gate, *self.after(gate))]
+
+    def _misread(self, operation: cirq.Operation) -> cirq.Operation:
+        if not self.readout or not (gate := measurement_of(operation)):
+            return operation
+        flip = np.array([[1 - self.readout, self.readout], [self.readout, 1 - self.readout]])
+        errors = {
+            places: own @ cirq.kron(*[flip] * len(places)).real for places, own in gate.confusion_map.items()
+        }
+        covered = {place for places in errors for place in places}
+        errors |= {(place,): flip for place in range(len(operation.qubits)) if place not in covered}
+        misread = cirq.MeasurementGate(len(operation.qubits), gate.mkey, gate.invert_mask, None, errors)
+        return misread.on(*operation.qubits)
 
     def readout_operations(
         self, observables: Iterable[cirq.PauliString | cirq.PauliSum]

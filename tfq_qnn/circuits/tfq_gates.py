@@ -7,16 +7,14 @@ import cirq
 import numpy as np
 import sympy
 
-from .gates import to_z_basis
+from .conversion import elementary
+from .gates import is_gate, pauli_rotation
+from .standard import standard_operations
+from .standard_gates import MAX_MATRIX_QUBITS, NAMED_CHANNELS, Composite, Phase, on_qubits
 
 _POWERS = (
     *(cirq.XPowGate, cirq.YPowGate, cirq.ZPowGate, cirq.HPowGate, cirq.XXPowGate, cirq.YYPowGate),
     *(cirq.ZZPowGate, cirq.CZPowGate, cirq.CXPowGate, cirq.SwapPowGate, cirq.ISwapPowGate),
-)
-_CHANNELS = (
-    *(cirq.DepolarizingChannel, cirq.AsymmetricDepolarizingChannel, cirq.AmplitudeDampingChannel),
-    *(cirq.GeneralizedAmplitudeDampingChannel, cirq.PhaseDampingChannel, cirq.PhaseFlipChannel),
-    *(cirq.BitFlipChannel, cirq.ResetChannel),
 )
 _Controls = tuple[tuple[cirq.Qid, int], ...]
 
@@ -29,7 +27,7 @@ def tfq_operations(
     """Returns equivalent operations, up to a global phase, whose exponents are a number times a symbol.
 
     Args:
-        operations: Gates and one-qubit channels.
+        operations: Gates and one-qubit channels; see `defer_measurements`.
         symbol_for: Names the non-constant factor of each term of an exponent.
         shiftable: Leaves no symbol under a control, where TFQ's parameter shift is silently wrong.
     """
@@ -40,11 +38,25 @@ def tfq_operations(
             count = gate.num_controls()
             for values in gate.control_values.expand():
                 yield from rewrite(
-                    gate.sub_gate.on(*qubits[count:]), (*controls, *zip(qubits, values, strict=False))
+                    gate.sub_gate.on(*qubits[count:]),
+                    (*controls, *zip(qubits, values, strict=False)),
                 )
-        elif isinstance(gate, cirq.CCXPowGate | cirq.CCZPowGate) and not gate.global_shift:
+        elif isinstance(gate, Composite):
+            for part in on_qubits(gate.operations, qubits):
+                yield from rewrite(part, controls)
+        elif isinstance(gate, cirq.CCXPowGate | cirq.CCZPowGate):
+            if gate.global_shift:
+                yield from rewrite(Phase(exponent=gate.exponent * gate.global_shift).on(), controls)
             pauli = cirq.X if isinstance(gate, cirq.CCXPowGate) else cirq.Z
             yield from rewrite(pauli(qubits[2]) ** gate.exponent, (*controls, (qubits[0], 1), (qubits[1], 1)))
+        elif not qubits:
+            if controls:
+                turns = (
+                    gate.exponent if isinstance(gate, Phase) else np.angle(cirq.unitary(gate).item()) / np.pi
+                )
+                qubit, value = controls[-1]
+                phase = cirq.ZPowGate(exponent=turns if value else -turns, global_shift=value - 1)
+                yield from rewrite(phase.on(qubit), controls[:-1])
         elif isinstance(gate, _POWERS):
             for scale, rest in _terms(sympy.sympify(gate.exponent, strict=True)):
                 exponent = scale if rest is None else scale * symbol_for(rest)
@@ -52,18 +64,13 @@ def tfq_operations(
                     yield from _pauli_rotations(gate, exponent, qubits, controls)
                 else:
                     yield _controlled(gate._with_exponent(exponent).on(*qubits), controls)
-        elif isinstance(gate, _CHANNELS) and len(qubits) == 1:
-            yield operation.untagged
+        elif type(gate) in NAMED_CHANNELS and len(qubits) == 1:
+            yield operation
         else:
             for part in _decomposed(operation, keep_phase=bool(controls)):
-                if part.qubits:
-                    yield from rewrite(part, controls)
-                elif controls:
-                    (qubit, value), turns = controls[-1], float(np.angle(cirq.unitary(part)[0, 0])) / np.pi
-                    phase = cirq.ZPowGate(exponent=turns if value else -turns, global_shift=value - 1)
-                    yield from rewrite(phase.on(qubit), controls[:-1])
+                yield from rewrite(part, controls)
 
-    return [result for operation in operations for result in rewrite(operation, ())]
+    return [result for operation in standard_operations(operations) for result in rewrite(operation, ())]
 
 
 def _terms(exponent: sympy.Expr, factor: float = 1.0) -> Iterator[tuple[float, sympy.Expr | None]]:
@@ -87,20 +94,23 @@ def _controlled(operation: cirq.Operation, controls: _Controls) -> cirq.Operatio
 
 
 def _decomposed(operation: cirq.Operation, keep_phase: bool) -> list[cirq.Operation]:
-    if not operation.qubits or isinstance(operation.gate, cirq.IdentityGate):
-        return [operation] if not operation.qubits else []
-    parts = None if isinstance(operation.gate, cirq.MatrixGate) else cirq.decompose_once(operation, None)
-    if parts is None and len(operation.qubits) <= 3 and cirq.has_unitary(operation):
-        # Cirq decomposes a matrix correctly only on qubits in sorted order.
-        place: dict[cirq.Qid, cirq.Qid] = {cirq.LineQubit(i): q for i, q in enumerate(operation.qubits)}
-        in_line = cirq.decompose_once(cirq.MatrixGate(cirq.unitary(operation)).on(*place))
-        parts = [part.transform_qubits(lambda qubit: place[qubit]) for part in in_line]
-    if parts is None:
-        raise ValueError(f"TensorFlow Quantum cannot run {operation}; use backend='fast'.")
-    if keep_phase and cirq.has_unitary(operation):
-        phase = np.vdot(cirq.Circuit(parts).unitary(operation.qubits), cirq.unitary(operation))
+    if not is_gate(operation):
+        raise ValueError(
+            f"TensorFlow Quantum runs gates and Cirq's named one-qubit channels, not {operation}; "
+            "use backend='fast'."
+        )
+    if not isinstance(gate := operation.gate, cirq.MatrixGate):
+        return cirq.decompose_once(operation)
+    # Cirq decomposes a matrix correctly only on qubits in sorted order.
+    line = cirq.LineQubit.range(len(operation.qubits))
+    if len(line) <= MAX_MATRIX_QUBITS:
+        parts = cirq.decompose_once(gate.on(*line))
+    else:
+        parts = list(elementary(cirq.Circuit(gate.on(*line))).all_operations())
+    if keep_phase:
+        phase = np.vdot(cirq.Circuit(parts).unitary(line), cirq.unitary(gate))
         parts.append(cirq.global_phase_operation(phase / abs(phase)))
-    return parts
+    return on_qubits(parts, operation.qubits)
 
 
 def _pauli_rotations(
@@ -118,8 +128,6 @@ def _pauli_rotations(
     for (letters, weight), chosen in product(terms.items(), product((False, True), repeat=len(controls))):
         picked = [control for control, is_chosen in zip(controls, chosen, strict=True) if is_chosen]
         paulis = {**dict(zip(qubits, letters, strict=True)), **{qubit: "Z" for qubit, _ in picked}}
-        if support := [qubit for qubit, letter in paulis.items() if letter != "I"]:
+        if support := {qubit: letter for qubit, letter in paulis.items() if letter != "I"}:
             size = complex(weight).real * (-1) ** sum(value for _, value in picked) / 2 ** len(controls)
-            change = to_z_basis(paulis) + [cirq.CNOT(qubit, support[-1]) for qubit in support[:-1]]
-            yield from [*change, (cirq.Z ** (-2 * size * exponent)).on(support[-1])]
-            yield from map(cirq.inverse, reversed(change))
+            yield from pauli_rotation(support, -2 * size * exponent)

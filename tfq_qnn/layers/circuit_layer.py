@@ -8,9 +8,8 @@ import cirq
 import numpy as np
 import sympy
 
-from ..circuits import Part, from_json, to_json
+from ..circuits import Part, flat_circuit, from_json, to_json
 from ..circuits.conversion import Observables, pauli_sums
-from ..circuits.gates import flat_circuit
 from .base import QuantumLayer, register
 from .spec import CircuitSpec
 

@@ -12,6 +12,7 @@ import numpy as np
 import sympy
 
 from .._checks import check_count
+from ..standard import substitute
 
 Shape = Sequence[int]
 Array = Any
@@ -81,7 +82,8 @@ class Encoder(ABC):
         pixels, shape = flatten_patch(patch)
         template, symbols = self.template(shape)
         values = np.asarray(self.angles(pixels, shape, np))[0].tolist()
-        return cirq.resolve_parameters(template, dict(zip(symbols, values, strict=True)))
+        angles = dict(zip(symbols, values, strict=True))
+        return cirq.Circuit(cirq.Moment(substitute(moment, angles)) for moment in template)
 
     def get_config(self) -> dict[str, Any]:
         """Returns the constructor's arguments, read from the attributes of the same names."""

@@ -1,0 +1,72 @@
+"""Users' circuits through the layers, before and after saving."""
+
+import json
+import zipfile
+
+import cirq
+import numpy as np
+import pytest
+import sympy
+import tensorflow as tf
+from gate_zoo import GATES
+from reference import cirq_values
+
+from tfq_qnn import CircuitLayer, load_model
+from tfq_qnn.circuits import line
+
+A, B, C, D = QUBITS = line(4)
+S, T = sympy.symbols("s t")
+
+
+def saved(layer, shape, path):
+    tf.keras.Sequential([tf.keras.Input(shape), layer]).save(path)
+    return path
+
+
+def test_an_angle_of_functions_has_its_value_and_gradient(tmp_path):
+    circuit = cirq.Circuit(cirq.ry(2 * sympy.asin(T / sympy.sqrt(S**2 + T**2)))(A))
+    model = load_model(saved(CircuitLayer(circuit, cirq.Z(A), inputs=[S, T]), (2,), tmp_path / "m.keras"))
+    point = tf.constant([[3.0, 4.0]])
+    with tf.GradientTape() as tape:
+        tape.watch(point)
+        value = model(point)
+    np.testing.assert_allclose(value, [[-0.28]], atol=1e-6)
+    np.testing.assert_allclose(tape.gradient(value, point), [[0.3072, -0.2304]], atol=1e-5)
+
+
+def test_gates_that_cirq_saves_or_binds_wrongly(tmp_path):
+    def build(s, t):
+        names = (
+            "PauliInteraction",
+            "PhasedISwap",
+            "PhasedFSim",
+            "QuantumFourierTransform",
+            "user's decomposition",
+        )
+        gates = [GATES[name](s, t) for name in names]
+        controlled = [gate.on(*QUBITS[: cirq.num_qubits(gate)]).controlled_by(D) for gate in gates]
+        return cirq.Circuit(cirq.ry(1.0).on_each(QUBITS), controlled)
+
+    observables = [cirq.X(D), cirq.Y(D) * cirq.Z(A), cirq.X(B)]
+    point = np.array([0.3, 0.8])
+    expected = cirq_values(build(*point), observables)
+    layer = CircuitLayer(build(S, T), observables, inputs=[S, T])
+    model = load_model(saved(layer, (2,), tmp_path / "m.keras"))
+    np.testing.assert_allclose(model(point[None])[0], expected, atol=1e-5)
+    np.testing.assert_allclose(cirq_values(layer.to_cirq(point), observables), expected, atol=1e-6)
+
+
+def test_a_model_file_runs_no_code(tmp_path):
+    layer = CircuitLayer(cirq.Circuit(cirq.rx(S)(A)), cirq.Z(A), inputs=[S])
+    marker, text = tmp_path / "ran", layer.get_config()["circuit"]
+    hidden = json.dumps({"cirq_type": "sympy.Not", "args": [f"open({str(marker)!r}, 'w')"]})
+    before, after = (json.dumps(each).encode() for each in (text, f'{{"moments": {hidden}, {text[1:]}'))
+    with (
+        zipfile.ZipFile(saved(layer, (1,), tmp_path / "m.keras")) as source,
+        zipfile.ZipFile(tmp_path / "changed.keras", "w") as changed,
+    ):
+        for name in source.namelist():
+            changed.writestr(name, source.read(name).replace(before, after))
+    with pytest.raises((ValueError, TypeError), match="text is not allowed"):
+        load_model(tmp_path / "changed.keras")
+    assert not marker.exists()
