@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "CircuitLayer": "layers",
     "QCNN": "layers",
+    "Quanv1D": "layers",
     "Quanv2D": "layers",
     "load_model": "layers",
 }

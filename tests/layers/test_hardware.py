@@ -116,6 +116,22 @@ def test_noisy_neqr_converges_to_the_density_matrix(options):
     np.testing.assert_allclose(outputs(layer, PATCH)[0], truth, atol=0.04)
 
 
+@pytest.mark.parametrize("shots", [3, 1009])
+def test_noisy_neqr_takes_exactly_its_shots_from_no_more_than_its_trajectories(shots, monkeypatch):
+    counts, draw = [], NEQR.noisy_states
+    monkeypatch.setattr(NEQR, "noisy_states", lambda *given: counts.append(given[4]) or draw(*given))
+    layer = Quanv2D(encoder=NEQR(bits=1), noise=0.05, shots=shots, seed=1)
+    ones = (1 - outputs(layer, PATCH)) * shots / 2
+    np.testing.assert_allclose(ones, np.round(ones), atol=1e-3)
+    assert sum(counts) == min(shots, 32)
+
+
+def test_nan_weights_give_nan_with_shots():
+    layer = bell_layer(shots=5)
+    layer.set_weights([np.array([np.nan])])
+    assert np.isnan(layer(np.ones((2, 1)))).all()
+
+
 def test_shot_error_falls_as_the_square_root():
     x = np.full((4000, 1), np.pi / 3)
     for shots in (10, 1000, 100_000):

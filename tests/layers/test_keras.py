@@ -6,7 +6,9 @@ import pytest
 import sympy
 import tensorflow as tf
 
-from tfq_qnn import QCNN, CircuitLayer, Quanv2D, load_model
+from tfq_qnn import QCNN, CircuitLayer, Quanv1D, Quanv2D, load_model
+from tfq_qnn.circuits import Amplitude
+from tfq_qnn.layers import Resize
 
 IS_KERAS_2 = tf.keras.layers.Layer.__module__.startswith("tf_keras")
 X = np.random.default_rng(0).random((15, 2, 2, 1), np.float32)
@@ -122,6 +124,107 @@ def test_nan_raises_or_under_xla_gives_nan(make):
 
 def test_values_out_of_range_give_nan_under_xla():
     assert np.isnan(tf.function(LAYERS["quanv"](encoder="threshold"), jit_compile=True)(X * 255)).all()
+
+
+@pytest.mark.skipif(IS_KERAS_2, reason="Keras 2 never turns XLA on by itself")
+def test_bad_pixels_fail_a_fit_where_keras_sees_a_gpu(monkeypatch):
+    gpu = tf.config.PhysicalDevice("/physical_device:GPU:0", "GPU")
+    with monkeypatch.context() as patch:
+        patch.setattr(tf.config, "list_physical_devices", lambda kind=None: [gpu])
+        assert sequential(tf.keras.layers.Identity()).jit_compile
+        model = sequential(LAYERS["qcnn"]())
+    with pytest.raises(tf.errors.InvalidArgumentError, match="Divide 0-255 pixels"):
+        model.fit(X * 255, Y, verbose=0)
+
+
+def test_signed_amplitudes_are_not_told_to_shift():
+    with pytest.raises(ValueError, match="signed amplitudes pass value_range=None") as error:
+        QCNN(2, encoder="amplitude")(-X)
+    assert "(-1, 1)" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("make", "name"),
+    [
+        (LAYERS["circuit"], "shots"),
+        (LAYERS["qcnn"], "value_range"),
+        (Quanv2D, "strides"),
+        (lambda: Resize(2), "size"),
+    ],
+)
+def test_a_setting_cannot_drift_from_what_runs(make, name):
+    layer = make()
+    config = layer.get_config()
+    with pytest.raises(AttributeError, match=f"`{name}` of a .* is read-only"):
+        setattr(layer, name, 5)
+    assert layer.get_config() == config
+
+
+@pytest.mark.parametrize("seed", [None, 3])
+def test_a_clone_draws_new_weights_unless_seeded(seed):
+    model = sequential(Quanv2D(seed=seed))
+    first, second = model.layers[0], tf.keras.models.clone_model(model).layers[0]
+    assert first.ansatzes == second.ansatzes
+    assert np.array_equal(first.get_weights(), second.get_weights()) == (seed is not None)
+
+
+@every_layer
+def test_initializer_regularizers_and_constraint_act_and_are_saved(make, tmp_path):
+    layer = make(
+        initializer=tf.keras.initializers.Constant(-0.5),
+        regularizer=tf.keras.regularizers.L2(0.1),
+        constraint="non_neg",
+        activity_regularizer=tf.keras.regularizers.L1(0.2),
+    )
+    sequential(layer).save(tmp_path / "model.keras")
+    model, x = load_model(tmp_path / "model.keras"), X[:1]
+    penalty = 0.1 * 0.25 * len(layer.symbols) + 0.2 * np.abs(layer(x)).sum()
+    assert model.train_on_batch(x, model(x).numpy()) == pytest.approx(penalty, abs=1e-5)
+    np.testing.assert_array_equal(model.get_weights()[0], 0)
+    np.testing.assert_array_equal(tf.keras.models.clone_model(model).get_weights()[0], -0.5)
+
+
+def test_the_seed_reaches_an_initializer_given_by_name():
+    first, again, other = (Quanv2D(initializer="he_normal", seed=seed).get_weights() for seed in (1, 1, 2))
+    assert np.array_equal(first, again) and not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", None], ids=["with Input", "without"])
+@pytest.mark.parametrize("encoder", ["state", Amplitude(complex_input=True)], ids=["state", "amplitude"])
+def test_complex_states_in_a_sequential_train_and_save(encoder, dtype, tmp_path):
+    layer, states = QCNN(2, encoder=encoder, seed=0), np.array([[1, 1j, 0, 0], [0, 1, 1, 0]]) / np.sqrt(2)
+    expected = layer(states)
+    model = tf.keras.Sequential([tf.keras.Input((4,), dtype=dtype), layer] if dtype else [layer])
+    np.testing.assert_allclose(model(states), expected, atol=1e-6)
+    model.compile(tf.keras.optimizers.Adam(0.02), "mse")
+    losses = model.fit(states, np.array([[1.0], [-1.0]]), epochs=3, verbose=0).history["loss"]
+    assert losses[-1] < losses[0]
+    model.save(tmp_path / "model.keras")
+    loaded = load_model(tmp_path / "model.keras")
+    np.testing.assert_allclose(loaded.predict(states, verbose=0), layer(states), atol=1e-6)
+    np.testing.assert_allclose(model(states[1:].real), layer(states[1:]), atol=1e-6)
+
+
+@pytest.mark.parametrize("encoder", ["state", Amplitude(complex_input=True)], ids=["state", "amplitude"])
+def test_a_real_input_takes_real_states_and_refuses_complex_ones(encoder):
+    layer, states = QCNN(2, encoder=encoder, seed=0), np.array([[1, 1j, 0, 0], [0, 1, 1, 0]]) / np.sqrt(2)
+    inputs = tf.keras.Input((4,))
+    model = tf.keras.Model(inputs, layer(inputs))
+    np.testing.assert_allclose(model.predict(states[1:].real, verbose=0), layer(states[1:]), atol=1e-6)
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"dtype=tf\.complex64"):
+        model.predict(states, verbose=0)
+
+
+@pytest.mark.parametrize("make", [Quanv1D, Quanv2D])
+def test_mixed_channels_train_and_save(make, tmp_path):
+    x = np.random.default_rng(0).random((4, 2, 2, 2)[make is Quanv1D :], np.float32)
+    layer = make(kernel_size=2 if make is Quanv1D else 1, encoder="angle", rotations=2, mix_channels=True)
+    model = tf.keras.Sequential([tf.keras.Input(x.shape[1:]), layer])
+    model.compile(tf.keras.optimizers.Adam(0.05), "mse")
+    losses = model.fit(x, np.zeros(model(x).shape), epochs=3, verbose=0).history["loss"]
+    assert losses[-1] < losses[0]
+    model.save(tmp_path / "model.keras")
+    np.testing.assert_allclose(load_model(tmp_path / "model.keras")(x), model(x), atol=1e-6)
 
 
 def test_a_wrong_number_of_pixels():

@@ -79,8 +79,17 @@ def test_asking_for_a_missing_tfq_says_why(reports):
     assert all("wheels only for Linux on x86-64" in error and "backend='fast'" in error for error in errors)
 
 
+def test_another_keras_back_end_is_refused():
+    pytest.importorskip("jax")
+    command = [sys.executable, "-c", "from tfq_qnn import QCNN; QCNN(2)"]
+    result = subprocess.run(
+        command, env=os.environ | {"KERAS_BACKEND": "jax"}, capture_output=True, text=True
+    )
+    assert "ValueError: QCNN needs Keras's TensorFlow back end; got 'jax'" in result.stderr
+
+
 def test_the_layers_work_under_keras_2(tmp_path):
-    tests = Path(__file__).with_name("test_keras.py")
+    tests = [Path(__file__).with_name(name) for name in ("test_keras.py", "test_files.py")]
     options = ["-q", "-n", "0", "-p", "no:cacheprovider", "--basetemp", tmp_path]
     environment = os.environ | {"TF_USE_LEGACY_KERAS": "1"}
-    subprocess.run([sys.executable, "-m", "pytest", *options, tests], env=environment, check=True)
+    subprocess.run([sys.executable, "-m", "pytest", *options, *tests], env=environment, check=True)

@@ -111,8 +111,18 @@ def test_a_1024_qubit_tree_starts_with_a_signal_and_linear_cost():
 
 @pytest.mark.parametrize(("qubits", "qualifier"), [(64, "about"), (784, "over")])
 def test_a_wide_ring_is_refused_with_its_estimate(qubits, qualifier):
+    layer = QCNN(qubits)
     with pytest.raises(TooCostlyError, match=rf"would need {qualifier} \d.* GB"):
-        QCNN(qubits)
+        layer(samples(layer))
+
+
+def test_a_ring_too_wide_to_simulate_draws_exports_and_saves(tmp_path, monkeypatch):
+    monkeypatch.setattr("tfq_qnn.layers.base.fast_backend", lambda job: pytest.fail("It was simulated."))
+    layer = QCNN(64, conv="hur1", pool="hur")
+    tf.keras.Sequential([tf.keras.Input((64,)), layer]).save(tmp_path / "model.keras")
+    loaded = load_model(tmp_path / "model.keras").layers[0]
+    assert "pool 6" in loaded.draw()
+    assert len(loaded.to_cirq(np.zeros(64)).all_qubits()) == 64
 
 
 def test_raw_pixels_as_radians():
@@ -164,7 +174,13 @@ def test_an_own_encoder_must_be_registered_and_then_saves():
         ({"backend": cirq.Simulator()}, "shots"),
         ({"gradient": "parameter_shift"}, "backend='tfq'"),
         ({"initializer": "averaging"}, "layout='tree'"),
+        ({"initializer": "glorious"}, "Keras initialiser"),
         ({"shots": 0}, "shots"),
+        ({"kernel_regularizer": "l2"}, "pass `regularizer`"),
+        ({"bias_initializer": "zeros"}, "pass `initializer`"),
+        ({"observables": "counts"}, "'probabilities'"),
+        ({"observables": cirq.Z(cirq.LineQubit(0))}, "function of the qubits"),
+        ({"observables": lambda qubits: 1j * cirq.Z(qubits[0])}, "real coefficients"),
     ],
 )
 def test_bad_arguments(options, message):

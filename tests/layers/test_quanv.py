@@ -1,5 +1,6 @@
 import itertools
 
+import cirq
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -7,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import cirq_values, finite_differences
 
-from tfq_qnn import Quanv2D
-from tfq_qnn.circuits import FRQI, NEQR, Threshold, layered_ansatz
+from tfq_qnn import QCNN, Quanv1D, Quanv2D
+from tfq_qnn.circuits import FRQI, NEQR, Angle, Threshold, layered_ansatz
 
 
 def images(*shape, seed=0):
@@ -145,6 +146,109 @@ def test_the_random_circuit_is_saved_as_gates():
     assert config["ansatz"] == [{"gates": ["RY 2", "RY 2", "RZ 1", "CNOT 2 0", "RZ 2"]}]
     assert Quanv2D.from_config(config).ansatzes[0] == layer.ansatzes[0]
     assert layer.get_weights()[0].shape == (1, 4)
+
+
+@pytest.mark.parametrize(
+    ("encoder", "kernel", "options"),
+    [
+        ("frqi", 2, {}),
+        ("frqi", 4, {}),
+        (NEQR(bits=3), 2, {}),
+        ("amplitude", 3, {"rotations": 9}),
+        ("angle", 2, {"rotations": 9}),
+        (Angle("y"), 2, {"uploads": 2}),
+        ("threshold", 2, {}),
+        ("dense_angle", 2, {}),
+        ("amplitude", 2, {"mix_channels": True, "channels": 3}),
+        ("angle", (1, 2), {"mix_channels": True, "channels": 3, "rotations": 2}),
+    ],
+)
+def test_the_default_layout_has_no_dead_weight_and_no_constant_channel(encoder, kernel, options):
+    tf.keras.utils.set_random_seed(0)
+    layer = Quanv2D(2, kernel, encoder=encoder, **options)
+    patches = images(5, *layer.kernel_size, *[3] * layer.mix_channels)
+    weights = layer.get_weights()[0]
+
+    def values(weights, patches):
+        layer.set_weights([weights])
+        return np.array([cirq_values(layer.to_cirq(patch, 1), layer.observables) for patch in patches])
+
+    start = values(weights, patches)
+    assert np.ptp(start, axis=0).min() > 1e-4
+    for nudge in np.eye(weights.shape[1]):
+        assert np.abs(values(weights + nudge, patches[:1]) - start[0]).max() > 1e-4
+
+
+def test_only_a_seed_draws_a_layout():
+    balanced = Quanv2D(3).ansatzes
+    assert Quanv2D(3).ansatzes == Quanv2D(3, ansatz="balanced", seed=5).ansatzes == balanced
+    assert Quanv2D(3, seed=5).ansatzes != balanced
+    assert Quanv2D(3, ansatz="random").ansatzes == Quanv2D(3, seed=0).ansatzes
+
+
+@pytest.mark.parametrize("channels", [3, 64])
+@pytest.mark.parametrize("backend", ["fast", "tfq"])
+def test_mixing_uploads_the_channels_in_turn(channels, backend):
+    if backend == "tfq":
+        pytest.importorskip("tensorflow_quantum")
+
+    def ansatz(qubits, p):
+        return cirq.rx(p[0]).on(qubits[0]), cirq.CNOT(*qubits)
+
+    layer = Quanv2D(1, (1, 2), encoder=Angle("y"), ansatz=ansatz, mix_channels=True, backend=backend, seed=0)
+    x, qubits = images(1, 1, 2, channels), cirq.LineQubit.range(2)
+    values = layer(x)
+    circuit = [
+        [*(cirq.ry(np.pi * p).on(q) for p, q in zip(pixels, qubits, strict=True)), *ansatz(qubits, [weight])]
+        for pixels, weight in zip(x[0, 0].T.tolist(), layer.get_weights()[0][0].tolist(), strict=True)
+    ]
+    expected = cirq_values(circuit, [cirq.Z(qubit) for qubit in qubits])
+    np.testing.assert_allclose(values, expected.reshape(1, 1, 1, 2), atol=1e-4)
+    np.testing.assert_allclose(cirq_values(layer.to_cirq(x[0]), layer.observables), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("channels", "backend"), [(3, "fast"), (3, "tfq"), (64, "fast")])
+def test_the_amplitude_encoder_joins_the_channels(channels, backend):
+    if backend == "tfq":
+        pytest.importorskip("tensorflow_quantum")
+    options = {"observables": lambda qubits: [cirq.Z(qubits[0]), cirq.X(qubits[-1])], "backend": backend}
+    layer = Quanv2D(1, (1, 2), encoder="amplitude", mix_channels=True, seed=0, **options)
+    x = images(1, 1, 3, channels)
+    values, patches = layer(x), layer.patches(x)
+    np.testing.assert_array_equal(patches[0, 0, 1], x[0, :, 1:])
+    joined = Quanv1D(1, 2 * channels, encoder="amplitude", seed=0, observables=options["observables"])
+    np.testing.assert_allclose(values[0, 0, 1], joined(x[0, 0, 1:].T.reshape(1, -1, 1))[0, 0], atol=1e-4)
+    assert values.shape == (1, 1, 2, 2)
+
+
+def test_mixing_refuses_what_it_cannot_read():
+    for encoder in ("frqi", "neqr"):
+        with pytest.raises(ValueError, match=r"single channel.*'angle'.*'amplitude'"):
+            Quanv2D(encoder=encoder, mix_channels=True)
+    layer = Quanv2D(encoder="angle", mix_channels=True, channels=3)
+    with pytest.raises(ValueError, match="mix 3 channels; got 2"):
+        layer(images(1, 2, 2, 2))
+    with pytest.raises(ValueError, match=r"shape \(2, 2, 3\)"):
+        layer.to_cirq(images(3, 2, 2))
+    with pytest.raises(ValueError, match="pass `channels`"):
+        Quanv2D(encoder="angle", mix_channels=True).draw()
+
+
+@pytest.mark.parametrize("padding", ["valid", "same", "causal"])
+def test_signals_are_cut_as_by_conv1d(padding):
+    layer, x = Quanv1D(1, 3, 2, padding, "angle", 0), images(2, 8, 2)
+    picker = tf.keras.layers.Conv1D(6, 3, 2, padding, use_bias=False)
+    picker.build(x.shape)
+    picker.set_weights([np.eye(6).reshape(2, 3, 6).swapaxes(0, 1)])
+    np.testing.assert_allclose(layer(x), np.cos(np.pi * picker(x)), atol=1e-5)
+
+
+def test_rz_encodes_only_after_a_cluster_state():
+    with pytest.raises(ValueError, match="cluster state"):
+        Quanv2D(encoder=Angle("z"))
+    circuit = QCNN(2, encoder=Angle(axis="Z")).to_cirq([0.5, 0])
+    first = next(op for op in circuit.all_operations() if isinstance(op.gate, cirq.Rz))
+    np.testing.assert_allclose(cirq.unitary(first), cirq.unitary(cirq.rz(np.pi / 2)), atol=1e-6)
 
 
 def test_a_stacked_layer_is_told_its_range():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle, pairwise
 from typing import Any
 
 import cirq
@@ -12,6 +13,7 @@ import sympy
 
 from ._checks import check_count
 from ._fragment import Fragment, Parameters, expand, read_circuit_config
+from .encoders.base import Encoder, Shape
 from .gates import in_order, line, ring_of
 from .standard import flat_circuit, substitute
 
@@ -119,6 +121,61 @@ def random_ansatz(qubits: int, rotations: int, seed: int) -> Ansatz:
             control, target = random.choice(qubits, 2, replace=False)
             gates.append(f"CNOT {control} {target}")
     return Ansatz.from_gates(gates)
+
+
+def balanced_ansatz(
+    encoder: Encoder, shape: Shape, rotations: int, number: int = 0, *, is_repeated: bool = False
+) -> Ansatz:
+    """Returns a fixed circuit in which every weight has a gradient, and every qubit's Z depends on the data.
+
+    It is made of rounds, each with a rotation on every qubit and then a chain of CNOTs. The last round stops
+    when the rotations run out. At zero angles each output is a parity of the encoder's qubits, and further
+    CNOTs bring data into those that hold none. No rotation is about Z, so each changes one of the parities.
+
+    Args:
+        encoder: The encoder that precedes the circuit.
+        shape: The shape of its patch.
+        rotations: The number of weights.
+        number: The filter's number, which sets the order of the qubits along the chain.
+        is_repeated: Whether the encoder also follows the circuit, whose first rotations then take another
+            axis so that they do not merge with it.
+    """
+    qubits, carriers = encoder.num_qubits(shape), _carriers(encoder, shape)
+    shuffled = np.random.RandomState(check_count("number", number, low=0)).permutation(qubits).tolist()
+    order = sorted(shuffled, key=lambda qubit: qubit not in carriers)
+    # A rotation in the plane of the encoded state shifts an output, where another would only scale it.
+    is_about_x = getattr(encoder, "axes", None) == "x"
+    names = cycle(["RX", "RY"] if is_about_x != is_repeated else ["RY"])
+    parities = [{qubit} for qubit in range(qubits)]
+    gates = []
+
+    def add_cnot(control: int, target: int) -> None:
+        gates.append(f"CNOT {control} {target}")
+        parities[target] ^= parities[control]
+
+    for done in range(0, check_count("rotations", rotations, low=0), qubits):
+        name = next(names)
+        gates.extend(f"{name} {qubit}" for qubit in order[: rotations - done])
+        for control, target in pairwise(order[: rotations - done + 1]):
+            add_cnot(control, target)
+    sources = cycle([qubit for qubit in order if parities[qubit] & carriers])
+    for qubit in order:
+        if not parities[qubit] & carriers:
+            add_cnot(next(sources), qubit)
+    return Ansatz.from_gates(gates)
+
+
+def _carriers(encoder: Encoder, shape: Shape) -> set[int]:
+    """The qubits whose Z depends on the data. Without a closed form to say otherwise, all are taken to."""
+    qubits = encoder.num_qubits(shape)
+    if encoder.rotates or (support := encoder.support(shape)) is None:
+        return set(range(qubits))
+    pixels = np.random.RandomState(0).random_sample((16, int(np.prod(shape))))
+    chances = sum(part**2 for part in encoder.amplitudes(pixels, shape, np) if part is not None)
+    flips = encoder.flips(pixels, shape, np)
+    states = support if flips is None else support ^ flips
+    ones = [np.sum(chances * (states >> (qubits - 1 - qubit) & 1), axis=1) for qubit in range(qubits)]
+    return {qubit for qubit in range(qubits) if np.ptp(ones[qubit]) > 1e-9} or set(range(qubits))
 
 
 def layered_ansatz(qubits: int, layers: int) -> Ansatz:

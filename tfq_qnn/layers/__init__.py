@@ -4,8 +4,9 @@ from .base import QuantumLayer
 from .circuit_layer import CircuitLayer
 from .classical import PCA, Binarise, Greyscale, Readout, Resize
 from .qcnn import QCNN
-from .quanv import Quanv2D
+from .quanv import Quanv1D, Quanv2D
 from .saving import load_model
+from .states import State
 
 __all__ = [
     "PCA",
@@ -14,8 +15,10 @@ __all__ = [
     "CircuitLayer",
     "Greyscale",
     "QuantumLayer",
+    "Quanv1D",
     "Quanv2D",
     "Readout",
     "Resize",
+    "State",
     "load_model",
 ]

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-_register = tf.keras.utils.register_keras_serializable(package="tfq_qnn")
+from .framework import Layer, register
 
 # ITU-R BT.601, as Pillow uses, so a colour file and its grey copy give the same result.
 _LUMA = (0.299, 0.587, 0.114)
+# Keeps the logarithm finite for an outcome that no shot gave.
+_LEAST_PROBABILITY = 1e-6
 
 
 def _check_images(layer: str, shape: Sequence[int | None]) -> None:
@@ -32,8 +34,8 @@ def _pick_weights(old: int, new: int) -> np.ndarray:
 _RESIZE_METHODS = {"area": _area_weights, "pick": _pick_weights}
 
 
-@_register
-class Resize(tf.keras.layers.Layer):
+@register
+class Resize(Layer):
     """Resizes images, [B, H, W, C] to [B, height, width, C], up or down by any ratio.
 
     Unlike `tf.image.resize(method="area")`, it is differentiable and runs under XLA.
@@ -44,6 +46,8 @@ class Resize(tf.keras.layers.Layer):
             under its centre and ignores the rest, as Upadhyay does: rows and columns 3, 10, 17 and 24 when
             28 becomes 4.
     """
+
+    _settings = ("size", "method")
 
     def __init__(self, size: int | Sequence[int], method: str = "area", **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -73,8 +77,8 @@ class Resize(tf.keras.layers.Layer):
         return {**super().get_config(), "size": list(self.size), "method": self.method}
 
 
-@_register
-class Greyscale(tf.keras.layers.Layer):
+@register
+class Greyscale(Layer):
     """Turns RGB images into their luma, [B, H, W, 3] to [B, H, W, 1]. Grey images pass unchanged."""
 
     def build(self, input_shape: Sequence[Any]) -> None:
@@ -92,9 +96,11 @@ class Greyscale(tf.keras.layers.Layer):
         return (*input_shape[:3], 1)
 
 
-@_register
-class Binarise(tf.keras.layers.Layer):
+@register
+class Binarise(Layer):
     """Maps values above `threshold` to 1 and the others to 0. NaN stays NaN."""
+
+    _settings = ("threshold",)
 
     def __init__(self, threshold: float = 0.5, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -110,8 +116,8 @@ class Binarise(tf.keras.layers.Layer):
         return {**super().get_config(), "threshold": self.threshold}
 
 
-@_register
-class PCA(tf.keras.layers.Layer):
+@register
+class PCA(Layer):
     """Projects samples on their principal components, [B, ...] to [B, components] in [0, 1].
 
     Call `adapt` with the training data first; until then the output is NaN. Each component's range on that
@@ -121,6 +127,8 @@ class PCA(tf.keras.layers.Layer):
     Args:
         components: The number of outputs, such as `QCNN(...).input_size`.
     """
+
+    _settings = ("components",)
 
     def __init__(self, components: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -172,8 +180,8 @@ class PCA(tf.keras.layers.Layer):
         return {**super().get_config(), "components": self.components}
 
 
-@_register
-class Readout(tf.keras.layers.Layer):
+@register
+class Readout(Layer):
     """Turns readouts into class probabilities: a scale and a bias for each, then softmax.
 
     It takes [B, classes], or [B, 1] for two classes, where the one readout speaks for the second class. It
@@ -182,33 +190,51 @@ class Readout(tf.keras.layers.Layer):
     Args:
         class_names: One name for each output, saved with the model.
         scale: The first value of each scale. Expectations lie in [-1, 1], so a confident prediction needs a
-            scale well above 1.
+            scale well above 1. The default is 8, or 1 with `from_probabilities`.
         bias: The first value of each bias.
+        from_probabilities: Whether the inputs are probabilities of outcomes, at least one for each class.
+            The logarithms of the first of them are the readouts, and the others are ignored.
     """
 
+    _settings = ("class_names", "initial_scale", "initial_bias", "from_probabilities")
+
     def __init__(
-        self, class_names: Sequence[str], scale: float = 8.0, bias: float = 0.0, **kwargs: Any
+        self,
+        class_names: Sequence[str],
+        scale: float | None = None,
+        bias: float = 0.0,
+        from_probabilities: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         if len(class_names) < 2:
             raise ValueError(f"Readout needs at least two classes, got class_names={list(class_names)!r}")
         self.class_names = tuple(str(name) for name in class_names)
-        self.initial_scale = scale
+        self.from_probabilities = bool(from_probabilities)
+        self.initial_scale = (1.0 if from_probabilities else 8.0) if scale is None else scale
         self.initial_bias = bias
 
     def build(self, input_shape: Sequence[Any]) -> None:
         classes = len(self.class_names)
-        if tuple(input_shape)[1:] not in ((classes,), (1,) if classes == 2 else None):
+        if self.from_probabilities:
+            if len(input_shape) != 2 or input_shape[1] < classes:
+                raise ValueError(
+                    f"Readout of {classes} classes takes at least as many probabilities, got shape "
+                    f"{tuple(input_shape)}; set readouts={(classes - 1).bit_length()} on the layer before it"
+                )
+        elif tuple(input_shape)[1:] not in ((classes,), (1,) if classes == 2 else None):
             raise ValueError(
                 f"Readout of {classes} classes takes shape [batch, {'1 or 2' if classes == 2 else classes}], "
                 f"got {tuple(input_shape)}; set readouts={classes} on the layer before it"
             )
-        shape, constant = (input_shape[1],), tf.keras.initializers.Constant
+        shape, constant = (min(input_shape[1], classes),), tf.keras.initializers.Constant
         self.scale = self.add_weight(name="scale", shape=shape, initializer=constant(self.initial_scale))
         self.bias = self.add_weight(name="bias", shape=shape, initializer=constant(self.initial_bias))
         super().build(input_shape)
 
     def call(self, readouts: tf.Tensor) -> tf.Tensor:
+        if self.from_probabilities:
+            readouts = tf.math.log(readouts[:, : len(self.class_names)] + _LEAST_PROBABILITY)
         logits = readouts * self.scale + self.bias
         if logits.shape[1] == 1:
             logits = tf.concat([tf.zeros_like(logits), logits], axis=1)
@@ -224,4 +250,5 @@ class Readout(tf.keras.layers.Layer):
             "class_names": list(self.class_names),
             "scale": self.initial_scale,
             "bias": self.initial_bias,
+            "from_probabilities": self.from_probabilities,
         }

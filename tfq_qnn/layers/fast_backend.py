@@ -1,115 +1,159 @@
-"""Runs a layer's circuits on the engine."""
+"""Runs a layer's circuits on the engine. The other modules here reach the engine only through this one."""
 
-from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any
+from dataclasses import dataclass, fields
+from functools import cached_property, lru_cache
 
 import numpy as np
 import tensorflow as tf
 
-from ..circuits import NEQR, Encoder, Noise
-from ..engine import Engine, Slots, SparseState
+from ..circuits import NEQR, Noise, to_json
+from ..engine import (
+    Angles,
+    Engine,
+    Slots,
+    SparseState,
+    TooCostlyError,
+    memory_limit,
+    unitary_function,
+)
+from .backend import Backend, Job
+from .framework import xp
 from .spec import CircuitSpec
 
-tnp = tf.experimental.numpy
+__all__ = ["Angles", "TooCostlyError", "fast_backend", "memory_limit", "unitary_function"]
 
 
-class FastBackend:
-    """Exact values. An encoder with a closed form gives its state directly, unless it is noisy."""
+def fast_backend(job: Job) -> Backend:
+    if not job.samples_encoder_noise:
+        return _Exact(job)
+    if not isinstance(job.spec.encoder, NEQR):
+        raise ValueError("An encoder whose gates vary with the data takes noise only on backend='tfq'.")
+    return _Trajectories(job)
 
-    def __init__(self, spec: CircuitSpec, noise: Noise | None, dtype: str) -> None:
-        state = _closed_form(spec.encoder, spec.shape) if spec.encoder and noise is None else None
-        numbers = range(len(spec.circuits))
-        parts = [spec.after_encoder(number) for number in numbers] if state else spec.circuits
-        self.engine = Engine(
-            [(spec.operations(each, noise), spec.observables) for each in parts],
-            spec.qubits,
-            [] if state else spec.inputs,
-            spec.weights,
-            features=spec.features,
-            encode=spec.angles,
-            state=state,
-            dtype=dtype,
+
+class _Exact:
+    """Exact values, or shots drawn from them."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._engine = _shared_engine(
+            _Request(job.spec, job.noise, job.dtype, memory_limit(), job.samples_encoder_noise)
         )
+        self.plan = self._engine.plan
 
-    def __call__(self, samples: tf.Tensor, weights: tf.Tensor, shots: int | None, seed: Any) -> tf.Tensor:
-        return self.engine(samples, weights, shots=shots, seed=seed)
+    def __call__(self, samples: tf.Tensor, weights: tf.Tensor, seed: tf.Tensor | None) -> tf.Tensor:
+        values = self._engine(samples, weights, shots=self._job.shots, seed=seed)
+        return self._job.spec.readout.from_terms(values, xp)
 
 
-class TrajectoryBackend:
+class _Trajectories(_Exact):
     """For noisy NEQR, whose gates differ from patch to patch: its noise is sampled, the filter's is exact."""
 
-    def __init__(self, spec: CircuitSpec, noise: Noise, dtype: str, trajectories: int) -> None:
-        if not isinstance(spec.encoder, NEQR):
-            raise ValueError("An encoder whose gates vary with the data takes noise only on backend='tfq'.")
-        self._encoder, self._shape, self._noise, self._trajectories = (
-            spec.encoder,
-            spec.shape,
-            noise,
-            trajectories,
-        )
-        self._support = spec.encoder.support(spec.shape)
+    def __call__(self, samples: tf.Tensor, weights: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        job, shots = self._job, self._job.shots
+        if shots is None:
+            values = self._mean(samples, weights, seed, job.trajectories, None)
+        else:
+            count = min(job.trajectories, shots)
+            each, spare = divmod(shots, count)
+            values = self._mean(samples, weights, seed, count - spare, each) * (
+                each * (count - spare) / shots
+            )
+            if spare:  # These trajectories take one shot more.
+                other = tf.random.fold_in(seed, tf.constant(-1, tf.int64), "philox")
+                values += self._mean(samples, weights, other, spare, each + 1) * ((each + 1) * spare / shots)
+        return job.spec.readout.from_terms(values, xp)
 
-        def evaluate(rows: tf.Tensor) -> Slots:
-            real, imag, colours = tf.split(rows, 3, 1)
-            return Slots(real, imag, tf.cast(colours, tf.int32) * len(self._support))
-
-        self.engine = Engine(
-            [
-                (spec.operations(spec.after_encoder(i), noise), spec.observables)
-                for i in range(len(spec.circuits))
-            ],
-            spec.qubits,
-            [],
-            spec.weights,
-            features=3 * len(self._support),
-            state=SparseState(self._support, evaluate, spec.encoder.flip_mask(spec.shape), is_complex=True),
-            dtype=dtype,
-        )
-
-    def __call__(self, samples: tf.Tensor, weights: tf.Tensor, shots: int | None, seed: Any) -> tf.Tensor:
-        count = self._trajectories
-        if shots:  # They are shared out evenly.
-            count = next(n for n in range(min(count, shots), shots + 1) if shots % n == 0)
+    def _mean(
+        self, samples: tf.Tensor, weights: tf.Tensor, seed: tf.Tensor, count: int, shots: int | None
+    ) -> tf.Tensor:
+        spec, noise = self._job.spec, self._job.noise
+        encoder = spec.encoder
+        assert isinstance(encoder, NEQR) and noise is not None
 
         def draw(pixels: np.ndarray, key: np.ndarray) -> np.ndarray:
             rng = np.random.default_rng(key.view(np.uint64))
-            indices, amplitudes = self._encoder.noisy_states(pixels, self._shape, self._noise, count, rng)
-            colours = indices // len(self._support)
+            indices, amplitudes = encoder.noisy_states(pixels, spec.shape, noise, count, rng)
+            colours = indices // spec.features
             return np.concatenate([amplitudes.real, amplitudes.imag, colours], 1, dtype=pixels.dtype)
 
         rows = tf.numpy_function(draw, [tf.stop_gradient(samples), seed], samples.dtype, stateful=False)
-        rows = tf.ensure_shape(rows, [None, 3 * len(self._support)])
-        values = self.engine(rows, weights, shots=shots and shots // count, seed=seed)
-        return tf.reduce_mean(tf.reshape(values, [-1, count, self.engine.outputs]), 1)
+        rows = tf.ensure_shape(rows, [None, 3 * spec.features])
+        values = self._engine(rows, weights, shots=shots, seed=seed)
+        return tf.reduce_mean(tf.reshape(values, [-1, count, spec.outputs]), 1)
 
 
-@dataclass(frozen=True)
-class Request:
-    """What a backend is made from. Requests with equal keys describe the same circuits and noise."""
+@dataclass(frozen=True, eq=False)
+class _Request:
+    """What an engine is made from. Two requests are equal if their circuits are, gate by gate."""
 
-    key: str
-    spec: CircuitSpec = field(compare=False)
-    noise: Noise | None = field(compare=False)
+    spec: CircuitSpec
+    noise: Noise | None
     dtype: str
-    trajectories: int
+    memory: float
+    takes_trajectories: bool
+
+    def __hash__(self) -> int:
+        return hash((self.dtype, self.memory, self.takes_trajectories))
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, _Request)
+            and all(getattr(self, each.name) == getattr(other, each.name) for each in fields(self))
+            and self._text == other._text
+        )
+
+    @cached_property
+    def _text(self) -> str:
+        """The distinct gates in full, as Cirq's own equality overlooks some phases."""
+        parts = (
+            part for number in range(len(self.spec.circuits)) for part in self.spec.after_encoder(number)
+        )
+        return to_json(list({id(op.gate or op): op for part in parts for op in part.operations}.values()))
 
 
 @lru_cache(maxsize=8)
-def shared_backend(request: Request) -> FastBackend | TrajectoryBackend:
+def _shared_engine(request: _Request) -> Engine:
     """Layers with the same circuits share their plan and their compiled code."""
-    if request.noise is not None and request.spec.gates_vary:
-        return TrajectoryBackend(request.spec, request.noise, request.dtype, request.trajectories)
-    return FastBackend(request.spec, request.noise, request.dtype)
+    spec, noise = request.spec, request.noise
+    state: SparseState | None
+    if request.takes_trajectories:
+        state = _trajectory_state(spec)
+    else:
+        state = _closed_form(spec) if noise is None or spec.state_is_given else None
+    parts = map(spec.after_encoder, range(len(spec.circuits))) if state else spec.circuits
+    return Engine(
+        [(spec.operations(each, noise), spec.readout.terms) for each in parts],
+        spec.qubits,
+        [] if state else spec.inputs,
+        spec.weights,
+        features=spec.features * (3 if request.takes_trajectories else 1),
+        encode=lambda samples: spec.angles(samples, xp),
+        state=state,
+        dtype=request.dtype,
+    )
 
 
-def _closed_form(encoder: Encoder, shape: tuple[int, ...]) -> SparseState | None:
-    support = encoder.support(shape)
-    if support is None or encoder.rotates:
+def _closed_form(spec: CircuitSpec) -> SparseState | None:
+    """The encoder's state, if it can be had without its gates."""
+    encoder, shape = spec.encoder, spec.shape
+    if encoder is None or encoder.rotates or (support := encoder.support(shape)) is None:
         return None
 
     def evaluate(pixels: tf.Tensor) -> Slots:
-        return Slots(*encoder.amplitudes(pixels, shape, tnp), encoder.flips(pixels, shape, tnp))
+        return Slots(*encoder.amplitudes(pixels, shape, xp), encoder.flips(pixels, shape, xp))
 
-    is_complex = evaluate(tf.zeros([1, int(np.prod(shape))])).imag is not None
+    is_complex = evaluate(tf.zeros([1, spec.features])).imag is not None
     return SparseState(support, evaluate, encoder.flip_mask(shape), is_complex)
+
+
+def _trajectory_state(spec: CircuitSpec) -> SparseState:
+    """Reads the rows that `_Trajectories` draws: real parts, imaginary parts and colours."""
+    assert isinstance(spec.encoder, NEQR)
+
+    def evaluate(rows: tf.Tensor) -> Slots:
+        real, imag, colours = tf.split(rows, 3, 1)
+        return Slots(real, imag, tf.cast(colours, tf.int32) * spec.features)
+
+    support, mask = spec.encoder.support(spec.shape), spec.encoder.flip_mask(spec.shape)
+    return SparseState(support, evaluate, mask, is_complex=True)

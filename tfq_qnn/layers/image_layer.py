@@ -1,26 +1,30 @@
-"""What the layers with an encoder share."""
+"""What the layers with a choice of encoder share."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import replace
+from copy import deepcopy
 from typing import Any
 
 import cirq
 import sympy
-import tensorflow as tf
 
 from .. import circuits
-from ..circuits import ENCODERS, FRQI, NEQR, Angle, DenseAngle, Encoder, Part, Threshold, check_count
+from ..circuits import FRQI, NEQR, Angle, DenseAngle, Encoder, Part, Threshold, check_count
 from .base import QuantumLayer
+from .config import write_config
 from .inputs import as_value_range
-from .spec import ENCODER, CircuitSpec
+from .readout import Measurement, ObservablesLike, as_readout, measured_qubits
+from .spec import ENCODER, CircuitSpec, bind
+from .states import State, takes_states
 
-_BUILT_IN = {kind: name for name, kind in ENCODERS.items()}
 MAX_UPLOADS = 64
 
 
 class ImageLayer(QuantumLayer):
     """A quantum layer whose data enter through an encoder."""
+
+    _settings = (*QuantumLayer._settings, "encoder", "value_range", "uploads", "entangle")
+
+    encoder: Encoder
 
     def __init__(
         self,
@@ -28,13 +32,16 @@ class ImageLayer(QuantumLayer):
         value_range: Sequence[float] | None,
         uploads: int,
         entangle: bool,
+        observables: ObservablesLike,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.encoder = circuits.as_encoder(encoder)
+        self.encoder = State() if encoder == "state" else circuits.as_encoder(encoder)
+        # What runs and is saved, whatever becomes of the caller's object.
+        self._encoder = deepcopy(self.encoder)
         self.uploads, self.entangle = check_count("uploads", uploads, high=MAX_UPLOADS), bool(entangle)
-        # Keras 2 would wrap a plain tuple for tracking.
-        object.__setattr__(self, "value_range", as_value_range(value_range))
+        self.value_range = None if takes_states(self.encoder) else as_value_range(value_range)
+        self._keep("_observables", observables)
         name = type(self.encoder).__name__
         if self.value_range is None and isinstance(self.encoder, FRQI | NEQR | Threshold):
             raise ValueError(f"{name} needs a `value_range`, such as (0, 1) or (0, 255).")
@@ -42,25 +49,41 @@ class ImageLayer(QuantumLayer):
             raise ValueError(
                 f"{name} prepares its state from all zeros, so `uploads` must be 1; got {uploads}."
             )
-        _encoder_config(self.encoder)
+        write_config({"encoder": self.encoder})  # Fail now and not after training.
+
+    def _make_readout(self, read: Sequence[cirq.Qid], qubits: Sequence[cirq.Qid]) -> Measurement:
+        """Applies the argument `observables` to the qubits `read`, and keeps the result for saving."""
+        readout = as_readout(self._observables, read)
+        if strays := measured_qubits(readout).difference(qubits):
+            raise ValueError(
+                f"The observables must act on `line({len(qubits)})`; got {min(strays)!r}. "
+                "Pass a function of the qubits, such as `lambda qubits: [cirq.X(qubits[0])]`."
+            )
+        if not isinstance(self._observables, str | None):
+            self._keep("_observables", readout.observables)
+        return readout
 
     def _make_spec(
         self,
         shape: tuple[int, ...],
         opening: Sequence[Part],
         filters: Sequence[Sequence[Sequence[Part]]],
-        readout_qubits: Sequence[cirq.Qid],
+        readout: Measurement,
         weights: Sequence[sympy.Symbol],
+        channels: int = 1,
     ) -> CircuitSpec:
-        """Builds, for each filter, `opening` and then the encoder before each of the filter's segments."""
-        encoder = self.encoder
-        qubits = circuits.line(encoder.num_qubits(shape))
-        template, inputs = encoder.template(shape)
-        if strays := template.all_qubits().difference(qubits):
+        """Builds, for each filter, `opening` and then the encoder before each of the filter's segments.
+
+        The encoder takes the `channels` of a sample in turn.
+        """
+        encoder = self._encoder
+        if isinstance(encoder, Angle) and encoder.axis == "z" and not opening:
             raise ValueError(
-                f"The encoder's template must act on `line({len(qubits)})`; got {min(strays)!r}."
+                "RZ leaves |0> as it is, so Angle(axis='z') needs a QCNN with a cluster state. "
+                "Use axis='x' or 'y'."
             )
-        encoding = Part(ENCODER, tuple(qubits), tuple(template.all_operations()))
+        qubits = circuits.line(encoder.num_qubits(shape))
+        encodings, inputs = _encodings(encoder, shape, qubits, channels)
 
         def kept(parts: Sequence[Part]) -> list[Part]:
             if self.entangle:
@@ -71,46 +94,31 @@ class ImageLayer(QuantumLayer):
             ]
 
         parts = [
-            kept(opening) + [part for each in segments for part in (encoding, *kept(each))]
+            kept(opening)
+            + [
+                part
+                for turn, each in enumerate(segments)
+                for part in (encodings[turn % channels], *kept(each))
+            ]
             for segments in filters
         ]
-        spec = CircuitSpec(
-            parts, qubits, [cirq.Z(q) for q in readout_qubits], inputs, weights, shape, encoder=encoder
-        )
-        if self.value_range is None and isinstance(encoder, Angle | DenseAngle):
-            return spec
-        return replace(spec, angles=lambda pixels: encoder.angles(pixels, shape, tf.experimental.numpy))
+        takes_radians = self.value_range is None and isinstance(encoder, Angle | DenseAngle)
+        return CircuitSpec(parts, qubits, readout, inputs, weights, shape, encoder, channels, takes_radians)
 
-    def _circuit_config(self) -> dict[str, Any]:
-        return {
-            "encoder": _encoder_config(self.encoder),
-            "value_range": self.value_range and list(self.value_range),
-            "uploads": self.uploads,
-            "entangle": self.entangle,
-        }
-
-    @classmethod
-    def _arguments(cls, config: dict[str, Any]) -> dict[str, Any]:
-        name, options = config["encoder"]["name"], config["encoder"]["options"]
-        kind = ENCODERS.get(name) or tf.keras.utils.get_registered_object(name)
-        if not (isinstance(kind, type) and issubclass(kind, Encoder)):
-            raise ValueError(
-                f"The encoder {name!r} is unknown: import the module that defines it before loading."
-            )
-        return {**super()._arguments(config), "encoder": kind.from_config(options)}
+    def _arguments(self) -> dict[str, Any]:
+        return {**super()._arguments(), "encoder": self._encoder, "observables": self._observables}
 
 
-def _encoder_config(encoder: Encoder) -> dict[str, Any]:
-    kind = type(encoder)
-    name = _BUILT_IN.get(kind) or tf.keras.utils.get_registered_name(kind)
-    if kind not in _BUILT_IN and tf.keras.utils.get_registered_object(name) is not kind:
-        raise ValueError(
-            f"{kind.__name__} could not be saved: decorate it with "
-            "@tf.keras.utils.register_keras_serializable()."
-        )
-    try:
-        return {"name": name, "options": json.loads(json.dumps(encoder.get_config()))}
-    except TypeError as error:
-        raise ValueError(
-            f"{kind.__name__} could not be saved: its config must be plain JSON ({error})."
-        ) from None
+def _encodings(
+    encoder: Encoder, shape: tuple[int, ...], qubits: Sequence[cirq.Qid], channels: int
+) -> tuple[list[Part], list[sympy.Symbol]]:
+    """Returns the encoder's gates for each channel, and all their symbols."""
+    given, named = encoder.template(shape)
+    template, symbols = circuits.flat_circuit(given), [sympy.Symbol(symbol.name) for symbol in named]
+    if strays := template.all_qubits().difference(qubits):
+        raise ValueError(f"The encoder's template must act on `line({len(qubits)})`; got {min(strays)!r}.")
+    part = Part(ENCODER, tuple(qubits), tuple(template.all_operations()))
+    if channels == 1:
+        return [part], symbols
+    renamings = [{s: sympy.Symbol(f"{s.name}_c{channel}") for s in symbols} for channel in range(channels)]
+    return [bind([part], each)[0] for each in renamings], [s for each in renamings for s in each.values()]

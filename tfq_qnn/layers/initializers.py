@@ -1,14 +1,17 @@
-"""A QCNN's first weights."""
+"""A layer's first weights."""
 
+from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import cirq
 import numpy as np
 from scipy.optimize import least_squares
 
-from ..circuits import Block, Layout, check_choice, line
+from ..circuits import Block, Layout, line
 from ..circuits.gates import numbered_symbols
-from ..engine import unitary_function
+from .fast_backend import unitary_function
+from .framework import keras
 
 INITIALIZERS = ("auto", "uniform", "identity", "averaging")
 
@@ -21,22 +24,54 @@ _SPREAD = 0.02
 _ATTEMPTS = 4
 
 
-def first_weights(
-    name: str, kind: str, layout: Layout, conv: Block, pool: Block, cluster: bool, rng: np.random.Generator
-) -> np.ndarray:
-    """Draws the weights.
+def as_initializer(initializer: Any, seed: int | None) -> Any:
+    """Returns a name in `INITIALIZERS` as it is, and anything else as a Keras initialiser."""
+    if initializer is None or (isinstance(initializer, str) and initializer in INITIALIZERS):
+        return initializer or "auto"
+    try:
+        found = keras.initializers.get(initializer)
+    except ValueError:
+        found = None
+    if not callable(found):
+        raise ValueError(
+            f"Unknown initializer {initializer!r}; choose from {', '.join(map(repr, INITIALIZERS))}, "
+            "or pass a Keras initialiser or its name."
+        )
+    if isinstance(initializer, str) and "seed" in (config := found.get_config()):
+        return type(found).from_config({**config, "seed": seed})
+    return found
 
-    Random blocks shrink the signal at every stage, so a deep tree would start on a plateau. With
-    "averaging", each block starts out passing on the mean of its two qubits' Z.
+
+def first_angles(
+    initializer: Any, rng: np.random.Generator, low: float, tree: Callable[[np.ndarray], np.ndarray] | None
+) -> Callable[..., Any]:
+    """Returns what `add_weight` takes for the result of `as_initializer`.
+
+    Args:
+        initializer: A name, or a Keras initialiser, which is returned as it is.
+        rng: The source of the angles.
+        low: The start of the full turn that "uniform" draws from.
+        tree: For a tree, `averaging` with all but its last argument given.
     """
-    check_choice("initializer", name, INITIALIZERS)
-    if name == "uniform" or (name == "auto" and kind != "tree"):
-        return rng.uniform(0, 2 * np.pi, len(layout.symbols))
-    weights = rng.normal(0, _SPREAD, len(layout.symbols))
-    if name == "identity":
-        return weights
-    if kind != "tree":
-        raise ValueError(f"initializer='averaging' needs layout='tree'; got layout={kind!r}.")
+    if not isinstance(initializer, str):
+        return initializer
+    if initializer == "averaging" and tree is None:
+        raise ValueError("initializer='averaging' needs a QCNN with layout='tree'.")
+
+    def draw(shape: tuple[int, ...]) -> np.ndarray:
+        if initializer == "uniform" or (initializer == "auto" and tree is None):
+            return rng.uniform(low, low + 2 * np.pi, shape)
+        small = rng.normal(0, _SPREAD, shape)
+        return small if tree is None or initializer == "identity" else tree(small)
+
+    return lambda shape, dtype=None: draw(tuple(shape)).astype(getattr(dtype, "name", dtype))
+
+
+def averaging(layout: Layout, conv: Block, pool: Block, cluster: bool, weights: np.ndarray) -> np.ndarray:
+    """Adds to `weights` the angles with which each block passes on the mean of its two qubits' Z.
+
+    Random blocks shrink the signal at every stage, so a deep tree would start on a plateau.
+    """
     for slot in layout.slots:
         if slot.repeat == 0:
             fitted = _fit(conv, pool, _FROM_CLUSTER[slot.stage] if cluster and slot.stage < 2 else _MEAN)

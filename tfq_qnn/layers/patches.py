@@ -5,15 +5,19 @@ from typing import Any
 
 import tensorflow as tf
 
-from ..engine import is_under_xla, sizes
+from .framework import is_under_xla, sizes
 
 
-def pad_same(images: tf.Tensor, kernel: Sequence[int], strides: Sequence[int], fill: float) -> tf.Tensor:
-    """Adds the margins of `Conv2D`'s padding "same"."""
+def pad(
+    images: tf.Tensor, padding: str, kernel: Sequence[int], strides: Sequence[int], fill: float
+) -> tf.Tensor:
+    """Adds the margins of Keras's padding "valid", "same" or "causal"."""
+    if padding == "valid":
+        return images
     margins = []
     for length, side, step in zip(sizes(images)[1:3], kernel, strides, strict=True):
         total = tf.maximum((length - 1) // step * step + side - length, 0)
-        margins.append([total // 2, total - total // 2])
+        margins.append([side - 1, 0] if padding == "causal" else [total // 2, total - total // 2])
     return tf.pad(images, [[0, 0], *margins, [0, 0]], constant_values=fill)
 
 

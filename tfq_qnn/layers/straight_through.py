@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from ..engine import attach_gradient
+from .framework import attach_gradient
 
 
 def straight_through(

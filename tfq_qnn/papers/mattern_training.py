@@ -48,6 +48,7 @@ def paper_model(encoder: str, kernel_size: int, trainable: bool, seed: int) -> t
         seed=seed,
         trainable=trainable,
     )
+    quanv.supports_jit = True  # The paper's images are known to be in range.
     dense = tf.keras.layers.Dense(_CLASSES, kernel_initializer="zeros")
     model = tf.keras.Sequential([tf.keras.Input(IMAGE_SHAPE), quanv, tf.keras.layers.Flatten(), dense])
     quanv.weights[0].assign(first_angles(rotations))

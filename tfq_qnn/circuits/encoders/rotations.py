@@ -3,33 +3,41 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any
 
 import cirq
 import numpy as np
 
-from .._checks import check_count
+from .._checks import check_choice, check_count
 from ..gates import line, numbered_symbols
 from .base import Array, Encoder, Shape, Template, cached_template, pixel_count
+
+_AXES = {"x": cirq.rx, "y": cirq.ry, "z": cirq.rz}
 
 
 class _Rotations(Encoder):
     """Each qubit takes the next pixels in row order, one for each axis."""
 
     rotates = True
-    _axes: ClassVar[tuple[Any, ...]] = (cirq.rx,)
+
+    @property
+    def axes(self) -> str:
+        """The axes of each qubit's rotations, in order."""
+        return "x"
 
     def num_qubits(self, shape: Shape) -> int:
-        return math.ceil(pixel_count(shape) / len(self._axes))
+        return math.ceil(pixel_count(shape) / len(self.axes))
 
     def input_shape(self, qubits: int) -> tuple[int, ...]:
-        return (check_count("qubits", qubits) * len(self._axes),)
+        return (check_count("qubits", qubits) * len(self.axes),)
 
     @cached_template
     def template(self, shape: Shape) -> Template:
         symbols = numbered_symbols("x", pixel_count(shape))
-        places = [(axis, qubit) for qubit in line(self.num_qubits(shape)) for axis in self._axes]
-        gates = [axis(symbol).on(qubit) for symbol, (axis, qubit) in zip(symbols, places, strict=False)]
+        places = [(axis, qubit) for qubit in line(self.num_qubits(shape)) for axis in self.axes]
+        gates = [
+            _AXES[axis](symbol).on(qubit) for symbol, (axis, qubit) in zip(symbols, places, strict=False)
+        ]
         return cirq.Circuit(gates), symbols
 
     def angles(self, pixels: Array, shape: Shape, xp: Any) -> Array:
@@ -38,14 +46,33 @@ class _Rotations(Encoder):
 
 @dataclass(frozen=True)
 class Angle(_Rotations):
-    """RX(pi * p_i) on qubit i. Values outside [0, 1] turn further."""
+    """A rotation by pi * p_i on qubit i. Values outside [0, 1] turn further.
+
+    Attributes:
+        axis: "x", "y" or "z". RZ leaves |0> as it is, so "z" needs a QCNN's cluster state.
+
+    Example:
+        >>> Quanv2D(encoder=Angle(axis="y"))
+    """
+
+    axis: str = "x"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "axis", self.axis.lower() if isinstance(self.axis, str) else self.axis)
+        check_choice("axis", self.axis, _AXES)
+
+    @property
+    def axes(self) -> str:
+        return self.axis
 
 
 @dataclass(frozen=True)
 class DenseAngle(_Rotations):
     """Two pixels a qubit: RX(pi * p_2i) and then RY(pi * p_2i+1) on qubit i."""
 
-    _axes = (cirq.rx, cirq.ry)
+    @property
+    def axes(self) -> str:
+        return "xy"
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ import cirq
 import sympy
 import tensorflow as tf
 
-from ..circuits import Part
-from .spec import CLUSTER, ENCODER, CircuitSpec
-from .tfq_circuits import TfqOptions, Translator, import_tfq
+from ...circuits import Part
+from ..backend import Job
+from ..spec import CLUSTER, ENCODER, CircuitSpec
+from .translation import Method, Translator, encode, import_tfq
 
 
 def split_at_data(spec: CircuitSpec, number: int) -> tuple[Part, Part]:
@@ -39,8 +40,14 @@ def split_at_data(spec: CircuitSpec, number: int) -> tuple[Part, Part]:
     return Part(ENCODER, qubits, tuple(data[::-1])), Part("model", qubits, tuple(model[::-1]))
 
 
-def make_pqc(options: TfqOptions, number: int, weights: Mapping[sympy.Symbol, float]) -> Any:
-    spec, shots = options.spec, options.shots
+def encode_samples(job: Job, samples: tf.Tensor) -> tf.Tensor:
+    """Returns the circuit tensor that the PQC takes."""
+    data, _ = split_at_data(job.spec, 0)
+    return encode(job.spec, [data], job.noise, samples)
+
+
+def make_pqc(job: Job, number: int, weights: Mapping[sympy.Symbol, float]) -> Any:
+    spec, shots, method = job.spec, job.shots, Method(job)
     _, model = split_at_data(spec, number)
     tfq = import_tfq()
     if tf.keras.layers.Layer.__module__.startswith("keras."):
@@ -48,12 +55,13 @@ def make_pqc(options: TfqOptions, number: int, weights: Mapping[sympy.Symbol, fl
             "tfq.layers.PQC works only under Keras 2. Set TF_USE_LEGACY_KERAS=1 in the environment before "
             "TensorFlow is imported, or use this layer with backend='tfq', which works under Keras 3."
         )
-    translator = Translator(spec, options.shifts)
-    circuit = translator.circuit(spec.operations([model], options.noise), keep_names=True)
+    translator = Translator(spec, method.shifts)
+    circuit = translator.circuit(spec.operations([model], job.noise), keep_names=True)
     kind, runs = tfq.layers.PQC, {"repetitions": shots}
-    if options.is_noisy:
+    if method.is_noisy:
         kind = tfq.layers.NoisyPQC
-        runs = {"repetitions": shots or options.trajectories, "sample_based": bool(shots)}
-    pqc = kind(circuit, translator.observables, differentiator=options.differentiator(), **runs)
+        runs = {"repetitions": shots or job.trajectories, "sample_based": bool(shots)}
+    observables = translator.observables(spec.readout.observables)
+    pqc = kind(circuit, observables, differentiator=method.differentiator(), **runs)
     pqc.parameters.assign([weights[symbol] for symbol in pqc.symbols])
     return pqc

@@ -2,8 +2,6 @@
 
 import platform
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from types import ModuleType
 from typing import Any
 
@@ -12,31 +10,26 @@ import numpy as np
 import sympy
 import tensorflow as tf
 
-from ..circuits import Noise, Part, is_gate, line, tfq_operations
-from ..engine import Angles
-from .spec import CircuitSpec
+from ...circuits import Noise, Part, is_gate, line, tfq_operations
+from ..backend import Job
+from ..fast_backend import Angles
+from ..framework import xp
+from ..readout import Observable
+from ..spec import CircuitSpec
 
 
-@dataclass(frozen=True)
-class TfqOptions:
-    """The arguments of a layer that decide how TensorFlow Quantum runs its circuits."""
+class Method:
+    """How TensorFlow Quantum runs a job.
 
-    spec: CircuitSpec
-    noise: Noise | None
-    shots: int | None
-    trajectories: int
-    gradient: str
+    Attributes:
+        is_noisy: Whether there is noise, or a channel in the circuit itself.
+        shifts: Whether gradients take parameter shifts. The adjoint method needs an exact, pure state.
+    """
 
-    @cached_property
-    def is_noisy(self) -> bool:
-        """Whether there is noise, or a channel in the circuit itself."""
-        own = (operation for parts in self.spec.circuits for operation in self.spec.operations(parts, None))
-        return self.noise is not None or not all(map(is_gate, own))
-
-    @property
-    def shifts(self) -> bool:
-        """Whether gradients take parameter shifts. The adjoint method needs an exact, pure state."""
-        return self.gradient == "parameter_shift" or bool(self.shots) or self.is_noisy
+    def __init__(self, job: Job) -> None:
+        own = (operation for parts in job.spec.circuits for operation in job.spec.operations(parts, None))
+        self.is_noisy = job.noise is not None or not all(map(is_gate, own))
+        self.shifts = job.gradient == "parameter_shift" or bool(job.shots) or self.is_noisy
 
     def differentiator(self) -> Any:
         kinds = import_tfq().differentiators
@@ -62,12 +55,14 @@ class Translator:
         on_grid = all(isinstance(qubit, cirq.GridQubit) for qubit in spec.qubits)
         self.qubits: Sequence[cirq.Qid] = spec.qubits if on_grid else line(len(spec.qubits))
         self._place = dict(zip(spec.qubits, self.qubits, strict=True))
-        self.observables = [
-            sum((term.map_qubits(self._place) for term in cirq.PauliSum.wrap(each)), cirq.PauliSum())
-            for each in spec.observables
-        ]
         self._spec, self._shiftable = spec, shiftable
         self.symbols: dict[sympy.Expr, sympy.Symbol] = {}
+
+    def observables(self, observables: Iterable[Observable]) -> list[cirq.PauliSum]:
+        return [
+            sum((term.map_qubits(self._place) for term in cirq.PauliSum.wrap(each)), cirq.PauliSum())
+            for each in observables
+        ]
 
     def circuit(self, operations: Iterable[cirq.Operation], keep_names: bool = False) -> cirq.Circuit:
         """Returns the circuit with a gate on every qubit, as TFQ needs of those that it measures."""
@@ -90,7 +85,7 @@ class Translator:
         spec = self._spec
         inputs = [] if spec.gates_vary else spec.inputs
         columns = [
-            spec.angles(samples) if inputs else samples[:, :0],
+            spec.angles(samples, xp) if inputs else samples[:, :0],
             tf.tile(weights[None], [tf.shape(samples)[0], 1]),
         ]
         rows = {symbol: row for row, symbol in enumerate([*inputs, *spec.weights])}
@@ -105,9 +100,7 @@ def encode(spec: CircuitSpec, parts: Sequence[Part], noise: Noise | None, sample
 
         def build(rows: np.ndarray) -> np.ndarray:
             distinct, inverse = np.unique(rows, axis=0, return_inverse=True)
-            bound = (
-                spec.operations(spec.bind_sample(parts, row, row), noise, readout=False) for row in distinct
-            )
+            bound = (spec.operations(spec.bind_sample(parts, row), noise, readout=False) for row in distinct)
             return tfq.convert_to_tensor([translator.circuit(each) for each in bound]).numpy()[
                 inverse.ravel()
             ]

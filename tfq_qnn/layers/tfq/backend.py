@@ -1,5 +1,6 @@
 """Runs a layer's circuits on TensorFlow Quantum, or through it on any Cirq sampler."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -8,10 +9,12 @@ import numpy as np
 import sympy
 import tensorflow as tf
 
-from ..circuits import to_z_basis
-from ..engine import TooCostlyError, basis_groups, expectations_of, memory_limit
-from .spec import ENCODER
-from .tfq_circuits import TfqOptions, Translator, encode, import_tfq
+from ...circuits import to_z_basis
+from ..backend import Job
+from ..fast_backend import TooCostlyError, memory_limit
+from ..framework import xp
+from ..spec import ENCODER
+from .translation import Method, Translator, encode, import_tfq
 
 Run = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 
@@ -22,8 +25,11 @@ _BYTES_AN_AMPLITUDE = 24
 class TfqBackend:
     """A `ControlledPQC` for each filter; with noise, trajectories; with shots, parameter shifts."""
 
-    def __init__(self, options: TfqOptions, sampler: cirq.Sampler | None) -> None:
-        spec, noise, shots, is_noisy = options.spec, options.noise, options.shots, options.is_noisy
+    plan = None
+
+    def __init__(self, job: Job) -> None:
+        spec, noise, shots, sampler, method = job.spec, job.noise, job.shots, job.sampler, Method(job)
+        is_noisy = method.is_noisy
         needed = _BYTES_AN_AMPLITUDE * 2.0 ** min(len(spec.qubits), 1000)
         if sampler is None and needed > memory_limit():
             raise TooCostlyError(
@@ -35,23 +41,24 @@ class TfqBackend:
         tfq = import_tfq()
         for number, parts in enumerate(spec.circuits):
             operations = spec.operations(spec.after_encoder(number) if spec.gates_vary else parts, noise)
-            translator = Translator(spec, options.shifts)
+            translator = Translator(spec, method.shifts)
+            observables = translator.observables(spec.readout.terms)
             circuit = translator.circuit(operations)
             if not translator.symbols:  # TFQ insists on one.
                 translator.symbols[sympy.S.Zero] = sympy.Symbol("unused")
                 circuit.append(cirq.Z(translator.qubits[0]) ** translator.symbols[sympy.S.Zero])
-            differentiator = options.differentiator()
+            differentiator = method.differentiator()
             if shots:
                 sample = tfq.noise.samples if is_noisy and sampler is None else tfq.get_sampling_op(sampler)
-                run = _sampled(translator, circuit, sample, shots, differentiator)
+                run = _sampled(translator, circuit, observables, sample, shots, differentiator)
             else:
-                runs = {"repetitions": options.trajectories, "sample_based": False} if is_noisy else {}
+                runs = {"repetitions": job.trajectories, "sample_based": False} if is_noisy else {}
                 kind = tfq.layers.NoisyControlledPQC if is_noisy else tfq.layers.ControlledPQC
-                run = _called(kind(circuit, translator.observables, differentiator=differentiator, **runs))
+                run = _called(kind(circuit, observables, differentiator=differentiator, **runs))
             self._runs.append((translator, run))
         self._empty = tfq.convert_to_tensor([cirq.Circuit()])
 
-    def __call__(self, samples: tf.Tensor, weights: tf.Tensor, shots: int | None, seed: Any) -> tf.Tensor:
+    def __call__(self, samples: tf.Tensor, weights: tf.Tensor, seed: Any) -> tf.Tensor:
         spec = self._spec
         if spec.gates_vary:
             parts = [part for part in spec.circuits[0] if part.label == ENCODER]
@@ -59,8 +66,8 @@ class TfqBackend:
         else:
             starts = tf.tile(self._empty, tf.shape(samples)[:1])
         outputs = [run(starts, translator.values(samples, weights)) for translator, run in self._runs]
-        width = len(spec.observables)
-        return tf.cast(tf.concat([tf.reshape(each, [-1, width]) for each in outputs], 1), samples.dtype)
+        values = tf.concat([tf.reshape(each, [-1, spec.readout.size]) for each in outputs], 1)
+        return spec.readout.from_terms(tf.cast(values, samples.dtype), xp)
 
 
 def _called(layer: Any) -> Run:
@@ -68,16 +75,27 @@ def _called(layer: Any) -> Run:
 
 
 def _sampled(
-    translator: Translator, circuit: cirq.Circuit, sample: Any, shots: int, differentiator: Any
+    translator: Translator,
+    circuit: cirq.Circuit,
+    observables: list[cirq.PauliSum],
+    sample: Any,
+    shots: int,
+    differentiator: Any,
 ) -> Run:
     """TFQ's own estimator takes fresh shots for each Pauli string, which loses their correlations."""
     tfq = import_tfq()
-    readout = expectations_of(translator.observables, {qubit: i for i, qubit in enumerate(translator.qubits)})
+    # Each distinct Pauli string, with its coefficient in each observable.
+    strings: dict[cirq.PauliString, np.ndarray] = defaultdict(lambda: np.zeros(len(observables)))
+    for column, observable in enumerate(observables):
+        for term in observable:
+            strings[term.with_coefficient(1)][column] += complex(term.coefficient).real
+    settings = cirq.work.observables_to_settings(strings, translator.qubits)
     groups = []
-    for bases, terms in basis_groups(readout):
-        turns = to_z_basis({translator.qubits[qubit]: "IXYZ"[pauli] for qubit, pauli in bases.items()})
-        masks = np.sign([readout.paulis_on(qubit) for qubit in range(len(translator.qubits))])[:, terms]
-        groups.append((tfq.convert_to_tensor([cirq.Circuit(turns)]), masks, readout.weights[terms]))
+    for basis, members in cirq.work.group_settings_greedy(settings).items():
+        turns = cirq.Circuit(to_z_basis(dict(basis.observable)))
+        masks = np.array([[qubit in each.observable for each in members] for qubit in translator.qubits])
+        weights = np.array([strings[each.observable] for each in members])
+        groups.append((tfq.convert_to_tensor([turns]), masks, weights))
 
     def estimate(
         programs: Any, symbol_names: Any, symbol_values: Any, pauli_sums: Any, num_samples: Any
@@ -92,14 +110,14 @@ def _sampled(
         return total
 
     operation = differentiator.generate_differentiable_op(sampled_op=estimate)
-    model, observables = tfq.convert_to_tensor([circuit]), tfq.convert_to_tensor([translator.observables])
+    model, sums = tfq.convert_to_tensor([circuit]), tfq.convert_to_tensor([observables])
     names = tf.constant([symbol.name for symbol in translator.symbols.values()])
 
     def run(starts: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
         count = tf.shape(starts)[0]
         programs = tfq.append_circuit(starts, tf.tile(model, [count]))
         return operation(
-            programs, names, values, tf.tile(observables, [count, 1]), tf.fill([count, readout.size], shots)
+            programs, names, values, tf.tile(sums, [count, 1]), tf.fill([count, len(observables)], shots)
         )
 
     return run
