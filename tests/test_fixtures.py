@@ -9,8 +9,7 @@ import pytest
 
 from tfq_qnn import QCNN, load_model
 from tfq_qnn.files import FORMAT_VERSION, read_json
-from tfq_qnn.report import write_report
-from tfq_qnn.report.statistics import summarise
+from tfq_qnn.report import Study, summarise, write_report
 from tfq_qnn.training.settings import from_json
 
 FOLDER = Path(__file__).parent / "fixtures" / "format1"
@@ -32,8 +31,8 @@ def test_the_metrics_give_their_scores_and_settings():
 
 
 def test_the_study_gives_its_table_and_report(tmp_path):
-    rows = summarise(read_json(FOLDER / "study.json"))
-    assert [(row["model"], row["parameters"], row["seeds"], row["test_accuracy"]) for row in rows] == [
+    rows = summarise(Study.read(FOLDER / "study.json"))
+    assert [(row.model, row.parameters, row.seeds, row.scores["test_accuracy"].mean) for row in rows] == [
         ("QCNN", 12, 2, 0.39),
         ("logistic regression", 5, 2, 0.98),
     ]

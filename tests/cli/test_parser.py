@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from dataclasses import asdict, fields, replace
@@ -6,10 +7,10 @@ import pytest
 
 from tfq_qnn.circuits import ENCODERS
 from tfq_qnn.cli import main
-from tfq_qnn.cli.parser import parse
+from tfq_qnn.cli.parser import parse, presets
 from tfq_qnn.files import read_json, write_json
-from tfq_qnn.training.presets import PRESETS
-from tfq_qnn.training.settings import ENCODER_NAMES, FAMILIES, flag, from_json
+from tfq_qnn.papers import read_settings
+from tfq_qnn.training.settings import ENCODER_NAMES, FAMILIES, Comparison, flag
 
 COMMANDS = ["qcnn", "quanv", "compare qcnn", "reproduce", "report", "predict", "evaluate", "draw", "export"]
 
@@ -25,11 +26,11 @@ assert not {{"tensorflow", "cirq", "numpy"}} & set(sys.modules)
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_each_setting_has_a_flag(family, capsys):
-    main([family, "--help"])
-    text = capsys.readouterr().out
-    assert [each.name for each in fields(FAMILIES[family]) if flag(each.name) not in text] == ["paper"]
+@pytest.mark.parametrize(("command", "kind"), [*FAMILIES.items(), ("compare qcnn", Comparison)])
+def test_each_setting_has_a_flag(command, kind, capsys):
+    main([*command.split(), "--help"])
+    listed = set(re.findall(r"^  (--[\w-]+)", capsys.readouterr().out, re.MULTILINE))
+    assert {flag(each.name) for each in fields(kind)} <= listed
 
 
 def test_the_encoder_names_are_current():
@@ -39,7 +40,7 @@ def test_the_encoder_names_are_current():
 def test_flags_override_a_preset_and_nothing_else():
     command = "qcnn --preset paper --white-angle none --cosine-decay --no-shared --image-size 4 --noise 0.01"
     assert parse(command.split()).settings == replace(
-        PRESETS["qcnn"]["paper"],
+        presets("qcnn")["paper"],
         white_angle=None,
         cosine_decay=True,
         shared=False,
@@ -48,10 +49,15 @@ def test_flags_override_a_preset_and_nothing_else():
     )
 
 
-@pytest.mark.parametrize("preset", [each for family in PRESETS.values() for each in family.values()])
+def test_a_presets_setting_gives_way_to_a_flag_that_replaces_it():
+    settings = parse(["qcnn", "--preset", "paper", "--encoder", "amplitude"]).settings
+    assert (settings.white_angle, settings.loss) == (None, "mse")
+
+
+@pytest.mark.parametrize("preset", [each for family in FAMILIES for each in presets(family).values()])
 def test_settings_survive_json(preset, tmp_path):
     write_json(tmp_path / "settings.json", asdict(preset))
-    assert from_json(preset.family, read_json(tmp_path / "settings.json")) == preset
+    assert read_settings(preset.family, read_json(tmp_path / "settings.json")) == preset
 
 
 @pytest.mark.parametrize(
@@ -64,6 +70,19 @@ def test_settings_survive_json(preset, tmp_path):
         ("qcnn --encoder frqy", "unknown encoder 'frqy'; choose angle"),
         ("qcnn --bits 4", "--bits needs --encoder neqr"),
         ("qcnn --gradient parameter_shift", "needs --backend tfq"),
+        ("qcnn --backend tfq --shots 9 --gradient adjoint", "neither shots nor noise"),
+        ("qcnn --noise-channel phase_damp", "--noise-channel phase_damp needs --noise or"),
+        ("qcnn --loss mse --logit-scale 4", "--logit-scale needs --loss cross_entropy"),
+        ("qcnn --encoder threshold --threshold 128", "below 1 (black is 0 and white is 1), got 128"),
+        ("qcnn --overwrite", "--overwrite needs --out"),
+        ("qcnn --preset paper --white-level 16", "drop --white-level"),
+        ("quanv --rotations 10 --ansatz-layers 2", "--rotations needs the random filters"),
+        ("quanv --preset paper --kernel-size 3", "2x2 and 4x4"),
+        ("compare qcnn --seeds 2 --folds 3", "--seeds needs one split"),
+        ("compare qcnn --learning-rate 0.1 --learning-rates 0.2", "would be ignored"),
+        ("compare qcnn --controls logistic --plain-baseline", "needs the classical network"),
+        ("evaluate model.keras --noise-channel phase_damp", "would be ignored"),
+        ("draw model.keras --invert", "--invert needs --image"),
         ("qcnn --frozen --no-train-readout", "nothing to train"),
         ("qcnn --preset paper --keep-best", "validates on its test set"),
         ("qcnn --preset paper --classes 0 1", "3 and 6"),

@@ -116,6 +116,7 @@ def test_draw_writes_svg_once(run, quanv_run, tmp_path, capsys):
         ("predict alone.keras broken.keras", "broken.keras: damaged"),
         ("evaluate alone.keras", "give --data"),
         ("draw alone.keras --layer 1", "has 1 quantum layers"),
+        ("export alone.keras --filter 0", "need a quanvolution"),
         ("export alone.keras --patch 0 0", "need a quanvolution"),
         ("evaluate edited", "metrics.json: its settings are damaged"),
         ("report .", "no study.json"),

@@ -1,5 +1,7 @@
 import csv
 import signal
+import sys
+from xml.etree import ElementTree
 
 import cirq
 import numpy as np
@@ -40,8 +42,9 @@ def test_the_saved_model_gives_the_reported_results(qcnn_run):
     with (qcnn_run / "predictions.csv").open() as file:
         listed = [float(row["probability"]) for row in csv.DictReader(file)]
     np.testing.assert_allclose(listed, probabilities.max(axis=1), atol=1e-5)
-    for name in ("learning_curves", "confusion_matrix", "samples"):
+    for name in ("learning_curves", "confusion_matrix", "roc_curves", "samples", "circuit_inputs"):
         assert np.asarray(Image.open(qcnn_run / f"{name}.png")).std() > 10
+        assert ElementTree.parse(qcnn_run / f"{name}.svg").getroot().tag.endswith("svg")
     assert not (qcnn_run / "backup").exists()
 
 
@@ -60,6 +63,7 @@ def test_earlier_results_are_kept(run, qcnn_run, capsys):
     assert (qcnn_run / "metrics.json").read_bytes() == before
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_an_interrupted_run_resumes_quietly_and_ends_as_it_would_have(
     run, start, tmp_path, monkeypatch, capsys
 ):
@@ -115,7 +119,8 @@ def test_three_classes_with_a_block_from_a_file(run, pictures, tmp_path):
 
 
 def test_the_paper_preset_is_one_run_of_the_reproduction(run, real_data, tmp_path):
-    from tfq_qnn.papers.mattern import paper_data, train_run
+    from tfq_qnn.papers.mattern.data import paper_data
+    from tfq_qnn.papers.mattern.training import train_run
 
     flags = "--preset paper --encoder threshold --epochs 2 --seed 1"
     run(f"quanv {flags} --data {{}} --out {{}}", real_data / "mnist", tmp_path)
@@ -123,11 +128,15 @@ def test_the_paper_preset_is_one_run_of_the_reproduction(run, real_data, tmp_pat
     expected, found = train_run(task, paper_data(real_data / "mnist")), metrics(tmp_path)["models"]["quanv"]
     for name in ("parameters", "test_images", "test_accuracy", "official_test_accuracy"):
         assert found[name] == pytest.approx(expected[name])
+    run("evaluate {} --out {}", tmp_path, tmp_path / "again.json")
+    assert read_json(tmp_path / "again.json")["results"][0]["test_accuracy"] == found["test_accuracy"]
 
 
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
+        ("--qubits 4 --classes 0 1 2 --pool hur", "--pool hur needs enough --qubits"),
+        ("--validation 0 --keep-best", "--keep-best needs validation images"),
         ("--data nowhere", "nowhere: no such file"),
         ("--classes 3 eleven", "no class 'eleven'"),
         ("--image-size 5", "takes 16 values, but a 5x5x1 image has 25"),

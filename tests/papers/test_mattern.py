@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tfq_qnn.cli import main
 from tfq_qnn.data import Dataset, Split
-from tfq_qnn.files import read_json
-from tfq_qnn.papers import mattern
-from tfq_qnn.papers.mattern import paper_data, paper_model, reproduce, train_and_score
-from tfq_qnn.papers.mattern_draws import epoch_rows, first_angles
+from tfq_qnn.papers.mattern import study
+from tfq_qnn.papers.mattern.data import paper_data
+from tfq_qnn.papers.mattern.draws import epoch_rows, first_angles
+from tfq_qnn.papers.mattern.study import reproduce
+from tfq_qnn.papers.mattern.training import paper_model, train_and_score
+from tfq_qnn.report import Study, summarise
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +46,7 @@ def test_the_authors_weights_give_their_logged_accuracies(authors, images, encod
 def test_training_afresh_retraces_the_authors_run(authors, images, encoder, kernel_size, kind):
     run = f"{encoder}/{kernel_size}/{kind}/0"
     model = paper_model(encoder, kernel_size, kind == "trained", 0)
-    result = train_and_score(model, *images)
+    result = train_and_score(model, *images).result.to_json()
     assert [result["test_accuracy"], result["test_loss"]] == pytest.approx(authors[f"{run}/test"], abs=0.002)
     assert np.corrcoef(model.get_weights()[1].ravel(), authors[f"{run}/kernel"].ravel())[0, 1] > 0.98
     assert set(result["history"]) == {"loss", "accuracy", "val_loss", "val_accuracy"}
@@ -67,8 +70,8 @@ def test_each_score_is_taken_on_the_right_images():
         return pytest.approx((loss, np.mean(logits.argmax(1) == labels)), rel=1e-4)
 
     model = paper_model("frqi", 2, True, 0)
-    data = Dataset(train, validation, test, (), "", "")
-    result = train_and_score(model, data, official, epochs=3, callbacks=[StopLearning()])
+    data = Dataset(train, validation, test, tuple("0123456789"), "", "")
+    result = train_and_score(model, data, official, epochs=3, callbacks=[StopLearning()]).result.to_json()
     history = result["history"]
     for epoch in (1, 2):
         assert (history["loss"][epoch], history["accuracy"][epoch]) == score(
@@ -84,22 +87,24 @@ def test_each_score_is_taken_on_the_right_images():
 
 
 def test_reproduce_writes_its_files_and_resumes(real_data, authors, tmp_path, monkeypatch):
-    monkeypatch.setattr(mattern, "VARIANTS", (("frqi", 2, False), ("frqi", 2, True)))
-    frozen, trained = reproduce(real_data / "mnist", tmp_path, seeds=1, epochs=2)
-    assert (frozen["model"], frozen["published"], frozen["difference"]) == ("FRQI 2x2 frozen", "80.6%", None)
-    assert trained["difference"] == pytest.approx(trained["test_accuracy"] - frozen["test_accuracy"])
-    assert trained["official_test_accuracy"] > 0.2
+    monkeypatch.setattr(study, "VARIANTS", (("frqi", 2, False), ("frqi", 2, True)))
+    flags = ["--seeds", "1", "--epochs", "2", "--data", str(real_data / "mnist"), "--out", str(tmp_path)]
+    assert main(["reproduce", "mattern", *flags]) == 0
+    stored = Study.read(tmp_path / "study.json")
+    (frozen, trained), results = summarise(stored), [run.result for run in stored.runs]
+    assert (frozen.model, frozen.published, frozen.difference) == ("FRQI 2x2 frozen", "80.6%", None)
+    assert trained.difference.mean == pytest.approx(results[1].test_accuracy - results[0].test_accuracy)
+    assert results[1].extras["official_test_accuracy"] > 0.2 and results[1].test_auc > 0.6
 
     with (tmp_path / "results.csv").open() as ours, (real_data / "mattern_per_seed.csv").open() as theirs:
-        rows, logged = list(csv.reader(ours)), list(csv.reader(theirs))
-    assert rows[0][:6] == [*logged[0], "official_test_accuracy"]
-    assert rows[1][:5] == [*logged[1][:4], str(frozen["test_accuracy"])]
+        row, logged = next(csv.DictReader(ours)), next(csv.DictReader(theirs))
+    assert {name: row[name] for name in logged} == logged | {"test_accuracy": str(results[0].test_accuracy)}
 
-    result = read_json(tmp_path / "study.json")["records"][0]["result"]
-    assert result["gates"] == authors["frqi/2/fixed/0/gates"].tolist()
-    assert np.shape(result["feature_maps"]) == (2, 13, 13, 3)
-    assert "FRQI 2x2 trained" in (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert reproduce(real_data / "mnist", tmp_path, seeds=1, epochs=2) == [frozen, trained]
+    assert results[0].extras["gates"] == authors["frqi/2/fixed/0/gates"].tolist()
+    assert np.shape(results[0].extras["feature_maps"]) == (2, 13, 13, 3)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Does training the circuit help?" in page and "Balanced accuracy" in page
+    assert reproduce(real_data / "mnist", tmp_path, seeds=1, epochs=2) == stored
 
 
 def test_other_settings_and_data_are_refused(tmp_path):

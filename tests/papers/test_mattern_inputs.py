@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from tfq_qnn.data import load_full_mnist
-from tfq_qnn.papers.mattern_data import halve, subset_rows
-from tfq_qnn.papers.mattern_draws import epoch_rows, first_angles, first_dense_weights
-from tfq_qnn.papers.mattern_gates import count_gates
-from tfq_qnn.papers.mattern_tables import VARIANTS, published_results
+from tfq_qnn.papers.mattern.data import halve, subset_rows
+from tfq_qnn.papers.mattern.draws import epoch_rows, first_angles, first_dense_weights
+from tfq_qnn.papers.mattern.gates import count_gates
+from tfq_qnn.papers.mattern.tables import VARIANTS, published_results
 
 
 @given(arrays(np.uint8, (2, 4, 6), elements=st.integers(0, 255)))

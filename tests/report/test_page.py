@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tfq_qnn.files import write_json
+from tfq_qnn.papers import report_sections
 from tfq_qnn.report import write_report
 
 HOSTILE = "=<script>$\\oops$ é"
@@ -86,7 +87,7 @@ def folder(tmp_path_factory):
     write_json(folder / "study.json", comparison())
     write_json(folder / "paper one" / "study.json", mattern())
     write_json(folder / "too" / "deep" / "study.json", {})
-    assert write_report(folder) == folder / "report.html"
+    assert write_report(folder, report_sections()) == folder / "report.html"
     return folder
 
 
@@ -99,16 +100,26 @@ def test_the_page_embeds_exactly_the_image_files_and_loads_nothing(folder, page)
     sources = re.findall(r'(?:src|<link[^>]*href)="([^"]*)"', page)
     assert all(source.startswith("data:") for source in sources)
     embedded = sorted(base64.b64decode(source.split(",")[1]) for source in sources if "base64" in source)
-    files = [path for path in (folder / "report_files").rglob("*") if path.suffix in (".png", ".svg")]
+    pictures = list((folder / "report_files").rglob("*.png"))
+    assert all("<svg" in path.with_suffix(".svg").read_text(encoding="utf-8") for path in pictures)
+    files = [*pictures, *(folder / "report_files").rglob("*circuit.svg")]
     assert embedded == sorted(path.read_bytes() for path in files)
     assert len(files) == 2 + 2 + 2 + 4
 
 
 def test_a_comparison_has_intervals_differences_and_the_papers_figure(page):
     rows = table_rows(page)
-    assert "QCNN 1,234 3 98.00 ± 2.48 about 87% 97.00 to 99.00 \N{EN DASH} 30.0" in rows
-    assert "logistic regression 1,234 1 98.00 \N{EN DASH} 98.00 to 98.00 +1.00 30.0" in rows
+    assert "QCNN 1,234 3 98.00 (95.52 to 100.00) about 87% \N{EN DASH} 30.0" in rows
+    assert "logistic regression 1,234 1 98.00 \N{EN DASH} +1.00 30.0" in rows
     assert "<strong>\N{MINUS SIGN}11.00</strong>" in page
+
+
+def test_a_control_that_failed_to_train_has_no_score(tmp_path):
+    records = [record("QCNN", 0, 0.9), record("dense", 0, 0.5123, failed_to_train=True)]
+    write_json(tmp_path / "study.json", comparison(records=records, controls=["dense"], published={}))
+    page = write_report(tmp_path).read_text(encoding="utf-8")
+    assert "dense 1,234 0 failed to train \N{EN DASH} 30.0" in table_rows(page)
+    assert "0.5123" not in (tmp_path / "report_files" / "summary.csv").read_text()
 
 
 def test_names_stay_text(folder, page):
@@ -125,8 +136,11 @@ def test_names_stay_text(folder, page):
 def test_the_three_tables_of_mattern_and_the_gains(folder, page):
     rows = table_rows(page)
     # The last 20 of 21 epochs that rise evenly from 0 average 52.5% of the final value.
-    assert "NEQR 2x2 trained 42.0 75.0 80.0 75.0 21.0 75.0 40 75 80.0 ± 0.0 75.0 80.0 75.0 40.0 ± 0.0" in rows
-    assert "NEQR 2x2 +10.0 ± 127.1 -1.0 1 / 1 / 0 +5.0 ± 63.5" in rows
+    assert (
+        "NEQR 2x2 trained 42.0 75.0 80.0 75.0 21.0 75.0 40 75 "
+        "80.0 (80.0 to 80.0) 75.0 80.0 75.0 40.0 (40.0 to 40.0)" in rows
+    )
+    assert "NEQR 2x2 +10.0 (-100.0 to +100.0) -1.0 1 / 1 / 0 +5.0 (-58.5 to +68.5)" in rows
     assert "NEQR 2x2 3 10 130 230 &lt; 83,486 330 4,030 1,234 16,900" in rows
     assert "NEQR 2x2 frozen 30.0 3.51 501" in rows
     assert "not like for like" in " ".join(page.split())
@@ -138,7 +152,7 @@ def test_the_three_tables_of_mattern_and_the_gains(folder, page):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"study": "other"}, "unknown study"),
+        ({"study": "mattern"}, "not a complete"),
         ({"records": []}, "no runs"),
         ({"records": [{}]}, "not a complete"),
     ],
@@ -148,5 +162,5 @@ def test_a_bad_study_is_named(tmp_path, changes, cause):
         write_report(tmp_path)
     write_json(tmp_path / "study.json", comparison(**changes))
     with pytest.raises(ValueError, match=rf"study\.json: .*{cause}"):
-        write_report(tmp_path)
+        write_report(tmp_path, report_sections())
     assert not (tmp_path / "report.html").exists()

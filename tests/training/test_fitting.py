@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tensorflow as tf
+from sklearn.metrics import balanced_accuracy_score
 
-from tfq_qnn.training.fitting import fit
+from tfq_qnn.training.fitting.loop import fit
 from tfq_qnn.training.settings import QCNNSettings
 
 SETTINGS = QCNNSettings(epochs=4, batch_size=8, learning_rate=0.1)
@@ -42,21 +43,35 @@ def network(interrupt_at=0):
 
 def test_the_best_validation_epoch_is_kept():
     model = network()
-    result = fit(model, TRAIN, VALIDATION, SETTINGS)
+    result = fit(model, TRAIN, VALIDATION, replace(SETTINGS, balance=False))
     accuracies = result.history["val_accuracy"]
     assert result.epoch < 4 and accuracies[result.epoch - 1] == max(accuracies)
     loss = -np.mean(np.log(model(X).numpy()[np.arange(30), VALIDATION[1]]))
     assert loss == pytest.approx(result.history["val_loss"][result.epoch - 1], abs=1e-5)
 
 
+def test_a_rare_class_counts_as_much_as_a_common_one():
+    rng = np.random.default_rng(0)
+    labels = (np.arange(400) % 20 == 0).astype(int)
+    train, validation = (
+        (rng.normal(labels[:, None], size=(400, 3)).astype(np.float32), labels) for _ in "tv"
+    )
+    settings, balanced, plain = replace(SETTINGS, batch_size=40), network(), network()
+    result = fit(balanced, train, validation, settings)
+    fit(plain, train, validation, replace(settings, balance=False))
+    found = [balanced_accuracy_score(labels, np.argmax(each(validation[0]), 1)) for each in (balanced, plain)]
+    assert found[0] == pytest.approx(max(result.history["val_balanced_accuracy"]))
+    assert found[0] > 0.75 and found[1] < 0.65
+
+
 def test_without_validation_the_last_epoch_is_kept_and_the_seed_orders_the_batches():
     first, second = (fit(network(), TRAIN, NOTHING, replace(SETTINGS, seed=seed)) for seed in (0, 1))
-    assert first.epoch == 4 and set(first.history) == {"loss", "accuracy"}
+    assert first.epoch == 4 and set(first.history) == {"loss", "accuracy", "balanced_accuracy"}
     assert first.history["loss"] != second.history["loss"]
 
 
 def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, capsys):
-    whole, resumed, backup = network(), network(), tmp_path / "backup.zip"
+    whole, resumed, backup = network(), network(), tmp_path / "backup.npz"
     expected = fit(whole, TRAIN, VALIDATION, SETTINGS)
     with pytest.raises(tf.errors.OpError, match="interrupted"):
         # Four training and four validation batches an epoch, so this is inside the third.
@@ -74,9 +89,9 @@ def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, capsys):
 
 
 def test_a_damaged_backup_is_named(tmp_path):
-    (tmp_path / "backup.zip").write_bytes(b"PK")
-    with pytest.raises(ValueError, match=r"backup\.zip is damaged"):
-        fit(network(), TRAIN, NOTHING, SETTINGS, backup=tmp_path / "backup.zip")
+    (tmp_path / "backup.npz").write_bytes(b"PK")
+    with pytest.raises(ValueError, match=r"backup\.npz is damaged"):
+        fit(network(), TRAIN, NOTHING, SETTINGS, backup=tmp_path / "backup.npz")
 
 
 def test_a_loss_that_is_not_finite_stops_training():

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tfq_qnn.training.folders import Destination
+from tfq_qnn.training.outputs.folders import Destination
 
 RESULTS = ("model", "metrics")
 
@@ -74,8 +74,8 @@ def test_two_runs_at_once_never_share_a_folder():
 
 def test_a_killed_run_leaves_its_folder_free():
     script = (
-        "import os, pathlib, tfq_qnn.training.folders as f\n"
-        "with f.Destination(pathlib.Path('out')).claim('qcnn', 'a', ['metrics']): os.kill(os.getpid(), 9)"
+        "import os, pathlib, tfq_qnn.training.outputs.folders as f\n"
+        "with f.Destination(pathlib.Path('out')).claim('qcnn', 'a', ['metrics']): os._exit(9)"
     )
-    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
     assert run("a", out="out") == "out"

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from tfq_qnn.circuits import FRQI, Noise
+from tfq_qnn.cli.parser import presets
 from tfq_qnn.data import Split, load
 from tfq_qnn.training.models import apply_layers, build, build_baseline, count_parameters, preprocessing
-from tfq_qnn.training.presets import PRESETS
-from tfq_qnn.training.quantum import make_encoder, make_noise
-from tfq_qnn.training.settings import QCNNSettings, QuanvSettings, Simulation
-from tfq_qnn.training.workflow import fingerprint
+from tfq_qnn.training.models.quantum import make_encoder, make_noise
+from tfq_qnn.training.outputs.provenance import fingerprint
+from tfq_qnn.training.settings import FAMILIES, QCNNSettings, QuanvSettings, Simulation
 
 
 @pytest.fixture(scope="module")
@@ -58,10 +58,10 @@ def test_the_dense_baseline_is_the_smallest_that_is_no_smaller(options, paramete
 
 
 @pytest.mark.parametrize(
-    ("family", "name"), [(family, name) for family in PRESETS for name in PRESETS[family]]
+    ("family", "name"), [(family, name) for family in FAMILIES for name in presets(family)]
 )
 def test_each_preset_builds_within_its_limits(family, name, two):
-    settings = PRESETS[family][name]
+    settings = presets(family)[name]
     data = two if len(settings.classes or ()) == 2 else load()
     model = build(settings, data).model()
     counts = count_parameters(model)

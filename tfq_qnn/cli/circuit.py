@@ -11,7 +11,7 @@ from tfq_qnn.circuits import resources, to_cirq_json, to_qasm
 from tfq_qnn.cli.output import check_out_file, print_table
 from tfq_qnn.files import write_text
 from tfq_qnn.layers import QuantumLayer, Quanv2D
-from tfq_qnn.training.saved import SavedModel
+from tfq_qnn.training.saved.model import SavedModel
 
 
 def draw(arguments: Namespace) -> None:
@@ -54,10 +54,12 @@ def _choose(arguments: Namespace) -> tuple[QuantumLayer, np.ndarray, dict[str, A
     check_out_file(arguments)
     saved = SavedModel.load(arguments.model)
     layer = saved.quantum_layer(arguments.layer)
-    options = {"filter": arguments.filter} if isinstance(layer, Quanv2D) else {}
-    if not options and (arguments.filter or arguments.channel or arguments.patch):
+    options = {"filter": arguments.filter or 0} if isinstance(layer, Quanv2D) else {}
+    if not options and (arguments.filter, arguments.channel, arguments.patch) != (None, None, None):
         raise ValueError(f"--filter, --channel and --patch need a quanvolution, not a {type(layer).__name__}")
-    sample, origin = saved.circuit_input(layer, arguments.image, arguments.patch, arguments.channel)
+    sample, origin = saved.circuit_input(
+        layer, arguments.image, arguments.invert, arguments.patch, arguments.channel or 0
+    )
     print(f"The circuit encodes {origin}", file=sys.stderr)
     return layer, sample, options
 

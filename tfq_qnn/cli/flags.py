@@ -6,13 +6,13 @@ from dataclasses import Field, fields
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
-from tfq_qnn.training.settings import Simulation, flag
+from tfq_qnn.training.settings import Options, flag
 
 
-def add_flags(parser: ArgumentParser, kind: type[Simulation], skip: Collection[str] = ()) -> None:
+def add_flags(parser: ArgumentParser, kind: type[Options], skip: Collection[str] = ()) -> None:
     """Adds a flag for each setting that has a help text, under its group's heading."""
     settings = [each for each in fields(kind) if each.metadata and each.name not in skip]
-    titles = ("data", "encoder", "circuit", "classifier", "simulation", "training")
+    titles = ("comparison", "data", "encoder", "circuit", "classifier", "simulation", "training")
     groups = {title: parser.add_argument_group(title) for title in titles}
     for setting in settings:
         # A flag that is not given leaves no attribute, so a preset's value stands.
@@ -21,7 +21,7 @@ def add_flags(parser: ArgumentParser, kind: type[Simulation], skip: Collection[s
         )
 
 
-def given(arguments: Namespace, kind: type[Simulation]) -> dict[str, Any]:
+def given(arguments: Namespace, kind: type[Options]) -> dict[str, Any]:
     """Returns the settings whose flags the user gave."""
     return {each.name: getattr(arguments, each.name) for each in fields(kind) if each.name in arguments}
 
@@ -42,14 +42,15 @@ def _parsing(setting: Field[Any]) -> dict[str, Any]:
         kind = get_args(kind)[0]
     if kind is bool:
         return {"action": BooleanOptionalAction}
-    if get_origin(kind) is Literal:
-        return {"choices": get_args(kind)}
     many = get_origin(kind) is tuple
     if many:
         kind = get_args(kind)[0]
+    nargs = ("*" if setting.metadata.get("may_be_empty") else "+") if many else None
+    if get_origin(kind) is Literal:
+        return {"choices": get_args(kind), "nargs": nargs}
     return {
         "type": _or_none(kind) if optional and not many else kind,
-        "nargs": "+" if many else None,
+        "nargs": nargs,
         "metavar": setting.metadata.get("metavar", "N" if kind is int else "X"),
     }
 

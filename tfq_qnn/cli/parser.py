@@ -1,19 +1,16 @@
 """The commands and their arguments. Nothing here may import TensorFlow, Cirq or NumPy."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from tfq_qnn import __version__
+from tfq_qnn import __version__, papers
 from tfq_qnn.cli.flags import add_flags, given
 from tfq_qnn.training.presets import PRESETS
-from tfq_qnn.training.settings import CONTROLS, FAMILIES, Settings, Simulation, flag
+from tfq_qnn.training.settings import FAMILIES, Comparison, Reading, Settings, Simulation
 
 _FAMILY_TITLES = {"qcnn": "a quantum convolutional network (QCNN)", "quanv": "a quanvolutional network"}
-# What the protocol of Mattern et al. leaves open.
-_QUANV_PAPER_FLAGS = ("data", "encoder", "kernel_size", "frozen", "epochs", "seed")
 
 
 class _Parser(ArgumentParser):
@@ -34,32 +31,48 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     _add_model_commands(commands)
     arguments = parser.parse_args(argv)
     try:
-        if "family" in arguments:
-            arguments.settings = _settings(arguments)
-        elif arguments.command == "evaluate":
-            _check_evaluation(arguments)
+        _check(arguments)
     except ValueError as error:
         arguments.parser.error(str(error))
     return arguments
 
 
-def _settings(arguments: Namespace) -> Settings:
-    kind = FAMILIES[arguments.family]
-    changes = given(arguments, kind)
-    if (arguments.family, arguments.preset) == ("quanv", "paper"):
+def presets(family: str) -> dict[str, Settings]:
+    """Returns a family's presets by name."""
+    return papers.presets(family) | PRESETS[family]
+
+
+def _check(arguments: Namespace) -> None:
+    """Adds the settings objects to the arguments, and refuses each flag that would be ignored."""
+    for name, other in (("overwrite", "out"), ("invert", "image")):
+        if _is_given(arguments, name) and other in arguments and not _is_given(arguments, other):
+            raise ValueError(f"--{name} needs --{other}, or it would be ignored")
+    if "family" in arguments:
+        kind = FAMILIES[arguments.family]
+        start = presets(arguments.family)[arguments.preset] if arguments.preset else kind()
+        arguments.given = given(arguments, kind)
         if arguments.command == "compare":
-            raise ValueError("the paper's own comparison is `tfq-qnn reproduce mattern`; drop --preset paper")
-        if fixed := [name for name in changes if name not in _QUANV_PAPER_FLAGS]:
-            free = ", ".join(map(flag, _QUANV_PAPER_FLAGS))
-            raise ValueError(f"--preset paper fixes {flag(fixed[0])}; it leaves only {free} to choose")
-    return replace(PRESETS[arguments.family][arguments.preset] if arguments.preset else kind(), **changes)
+            _check_comparison(arguments, start)
+        arguments.settings = start.updated(**arguments.given)
+    elif arguments.command == "evaluate":
+        Reading().updated(**given(arguments, Reading))
+        changes = given(arguments, Simulation)
+        if arguments.device and set(changes) - {"shots"}:
+            raise ValueError("a device has its own noise; with --device, only --shots applies")
+        arguments.simulation = Simulation().updated(**changes)
 
 
-def _check_evaluation(arguments: Namespace) -> None:
-    changes = given(arguments, Simulation)
-    Simulation(**changes)
-    if arguments.device and set(changes) - {"shots"}:
-        raise ValueError("a device has its own noise; with --device, only --shots applies")
+def _is_given(arguments: Namespace, name: str) -> bool:
+    return name in arguments and getattr(arguments, name) is not arguments.parser.get_default(name)
+
+
+def _check_comparison(arguments: Namespace, start: Settings) -> None:
+    if start.own_comparison:
+        raise ValueError(f"this preset's own comparison is `{start.own_comparison}`; drop --preset")
+    arguments.comparison = Comparison().updated(**given(arguments, Comparison))
+    if arguments.comparison.learning_rates and "learning_rate" in arguments:
+        raise ValueError("--learning-rate needs there to be no --learning-rates, or it would be ignored")
+    arguments.given["baseline"] = "classical" in arguments.comparison.controls
 
 
 def _command(commands: Any, name: str, summary: str, handler: str, **defaults: Any) -> ArgumentParser:
@@ -77,7 +90,7 @@ def _add_training(commands: Any) -> None:
 def _add_settings(parser: ArgumentParser, family: str, skip: Sequence[str] = ()) -> None:
     parser.set_defaults(family=family)
     parser.add_argument(
-        "--preset", choices=PRESETS[family], help="named settings, which other flags override"
+        "--preset", choices=presets(family), help="named settings, which other flags override"
     )
     _add_folder(parser)
     add_flags(parser, FAMILIES[family], skip)
@@ -90,26 +103,19 @@ def _add_studies(commands: Any) -> None:
     )
     for family, title in _FAMILY_TITLES.items():
         parser = _command(families, family, f"compare {title} with its controls", "studies:compare")
-        parser.add_argument(
-            "--controls", nargs="*", choices=CONTROLS, default=None, help="the controls to train (all)"
-        )
-        parser.add_argument(
-            "--seeds", type=_positive, default=3, metavar="N", help="seeds for each model (3)"
-        )
+        add_flags(parser, Comparison)
         _add_workers(parser)
         _add_settings(parser, family, skip=["baseline"])
 
     parser = _command(commands, "reproduce", "rerun the experiments of a paper", "studies:reproduce")
-    parser.add_argument("paper", choices=("mattern", "upadhyay"))
+    parser.add_argument("paper", choices=papers.PAPERS)
     parser.add_argument(
         "--data", default="mnist", metavar="SOURCE", help="mnist, or a copy of the full MNIST"
     )
-    parser.add_argument(
-        "--seeds", type=_positive, metavar="N", help="seeds for each model (mattern 10, upadhyay 5)"
-    )
-    parser.add_argument(
-        "--epochs", type=_positive, metavar="N", help="epochs of each run (mattern 50, upadhyay 5)"
-    )
+    seeds = ", ".join(f"{name} {paper.seeds}" for name, paper in papers.PAPERS.items())
+    epochs = ", ".join(f"{name} {paper.preset.epochs}" for name, paper in papers.PAPERS.items())
+    parser.add_argument("--seeds", type=_positive, metavar="N", help=f"seeds for each model ({seeds})")
+    parser.add_argument("--epochs", type=_positive, metavar="N", help=f"epochs of each run ({epochs})")
     _add_workers(parser)
     _add_folder(parser)
 
@@ -118,16 +124,23 @@ def _add_studies(commands: Any) -> None:
 
 
 def _add_model_commands(commands: Any) -> None:
-    parser = _model_command(commands, "predict", "classify image files", "inference:predict")
-    parser.add_argument("images", nargs="+", type=Path, metavar="IMAGE")
+    parser = _model_command(
+        commands, "predict", "classify image files, or rows of features", "inference:predict"
+    )
+    parser.add_argument("images", nargs="+", type=Path, metavar="FILE")
+    _add_invert(parser)
     _add_file(parser, "also write every class's probability to this CSV file")
 
     summary = "score a model's test set, under noise or on a device"
     parser = _model_command(commands, "evaluate", summary, "inference:evaluate")
-    parser.add_argument("--data", metavar="SOURCE", help="the data to test on (those of the training run)")
+    parser.add_argument(
+        "--data", metavar="SOURCE", help="other data to test on: their test split, or else all of them"
+    )
     parser.add_argument("--limit", type=_positive, metavar="N", help="use at most this many test images")
     parser.add_argument("--device", help="run through Qiskit's Estimator: aer, or a fake device's name")
     _add_file(parser, "also write the result to this JSON file")
+    _add_invert(parser)
+    add_flags(parser, Reading)
     add_flags(parser, Simulation)
 
     parser = _model_command(commands, "draw", "draw a model's circuit and count its gates", "circuit:draw")
@@ -161,15 +174,24 @@ def _add_circuit_choice(parser: ArgumentParser) -> None:
     _add_file(parser, "the file to write (standard output)")
     group = parser.add_argument_group("which circuit, with all numbers counted from 0")
     group.add_argument("--image", type=Path, help="the image to encode (a ramp from 0 to 1 in reading order)")
+    _add_invert(group)
     group.add_argument("--layer", type=int, default=0, metavar="N", help="which quantum layer (0)")
-    group.add_argument("--filter", type=int, default=0, metavar="N", help="quanvolution: which filter (0)")
-    group.add_argument("--channel", type=int, default=0, metavar="N", help="quanvolution: which colour (0)")
+    group.add_argument("--filter", type=int, metavar="N", help="quanvolution: which filter (0)")
+    group.add_argument("--channel", type=int, metavar="N", help="quanvolution: which colour (0)")
     group.add_argument(
         "--patch",
         type=int,
         nargs=2,
         metavar=("ROW", "COLUMN"),
         help="quanvolution: which patch (the central one)",
+    )
+
+
+def _add_invert(parser: Any) -> None:
+    parser.add_argument(
+        "--invert",
+        action=BooleanOptionalAction,
+        help="take the images' negatives, as for dark ink on paper; or keep them whatever their background",
     )
 
 

@@ -1,36 +1,44 @@
 """The `qcnn` and `quanv` commands."""
 
 from argparse import Namespace
+from typing import Any
 
-from tfq_qnn.cli.output import percent, print_table
+from tfq_qnn.cli.output import FAILED, majority_row, percent, print_table, score_cells
 from tfq_qnn.cli.startup import without_chatter
-from tfq_qnn.training.folders import Destination
-from tfq_qnn.training.workflow import train
+from tfq_qnn.report.study import SCORES, Result
+from tfq_qnn.training.outputs.folders import Destination
+from tfq_qnn.training.run import settled
 
 
 def run(arguments: Namespace) -> None:
     """Trains a model and prints its scores beside the baseline's."""
-    settings, destination = arguments.settings, Destination(arguments.out, arguments.overwrite)
-    if settings.family == "quanv" and settings.paper:
-        from tfq_qnn.cli.quanv_paper import train_paper_quanv
-
-        # It compiles the whole model, so XLA reports each input check that it drops.
-        with without_chatter():
-            folder, metrics = train_paper_quanv(settings, destination)
-    else:
-        folder, metrics = train(settings, destination)
+    data = arguments.settings.load_data()
+    settings = settled(arguments.settings, arguments.given, data)
+    print(f"Data: {data.description}", flush=True)
+    with without_chatter():
+        folder, metrics = settings.train(data, Destination(arguments.out, arguments.overwrite))
+    main = next(iter(metrics.models.values()))
+    rows = [_row(name, result, is_control=result is not main) for name, result in metrics.models.items()]
+    print(f"\nScores on {metrics.test_images:,} test images")
+    print_table([*rows, majority_row("model", main.majority_accuracy)])
     print()
-    print_table(
-        [
-            {
-                "model": name,
-                "parameters": f"{model['parameters']:,}",
-                "in circuits": f"{model['circuit_parameters']:,}",
-                "epoch kept": model["epoch"],
-                "validation accuracy": percent(model["validation_accuracy"]),
-                f"test accuracy ({metrics['test_images']:,} images)": percent(model["test_accuracy"]),
-            }
-            for name, model in metrics["models"].items()
-        ]
-    )
-    print(f"\nThe model, metrics and plots are in {folder}")
+    for name, result in metrics.models.items():
+        if result.failed_to_train:
+            print(f"{name} {FAILED}: it hardly beats chance on its own training images. Try more --epochs.")
+        elif result.test_accuracy_without_copies is not None:
+            accuracy = percent(result.test_accuracy_without_copies)
+            print(
+                f"Without the {metrics.test_copies:,} copies of training images, {name} has {accuracy} right."
+            )
+    print(f"The model, metrics and plots are in {folder}")
+
+
+def _row(name: str, result: Result, is_control: bool) -> dict[str, Any]:
+    row = {
+        "model": name,
+        "parameters": f"{result.parameters:,}",
+        "in circuits": f"{result.circuit_parameters:,}",
+    }
+    if is_control and result.failed_to_train:
+        return row | {SCORES["test_accuracy"]: FAILED}
+    return row | {"epoch kept": result.epoch} | score_cells(result)

@@ -1,17 +1,28 @@
 """The files beside a report."""
 
 import base64
-import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from tfq_qnn.files import atomic_path, write_csv
-from tfq_qnn.report.statistics import Row
+from tfq_qnn.files import atomic_path, write_csv, write_text
+from tfq_qnn.report.statistics import Row, spread
 
+FIGURE_SUFFIXES = (".png", ".svg")
 _DPI = 130
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """Writes a figure atomically, as a PNG file at `path` and as SVG beside it."""
+    for suffix in FIGURE_SUFFIXES:
+        # Without a date and with a fixed salt, equal figures give equal files.
+        with atomic_path(path.with_suffix(suffix)) as temporary, rc_context({"svg.hashsalt": "tfq_qnn"}):
+            figure.savefig(temporary, dpi=_DPI, metadata={"Date": None})
+        # Solving the layout is slow, and once is enough.
+        figure.set_layout_engine("none")
 
 
 @dataclass(frozen=True)
@@ -22,23 +33,23 @@ class Assets:
 
     def table(self, name: str, rows: list[Row]) -> list[Row]:
         """Writes rows as CSV and returns them."""
-        write_csv(self._path(name, ".csv"), rows)
+        write_csv(self._path(name, ".csv"), [spread(row) for row in rows])
         return rows
 
     def figure(self, name: str, figure: Figure) -> str:
-        """Writes a figure as PNG and returns its data URL."""
-        buffer = io.BytesIO()
-        figure.savefig(buffer, format="png", dpi=_DPI)
-        return self._image(self._path(name, ".png"), "image/png", buffer.getvalue())
+        """Writes a figure and returns the data URL of its PNG form."""
+        path = self._path(name, ".png")
+        save_figure(figure, path)
+        return _data_url("image/png", path.read_bytes())
 
     def drawing(self, name: str, svg: str) -> str:
         """Writes an SVG drawing and returns its data URL."""
-        return self._image(self._path(name, ".svg"), "image/svg+xml", svg.encode())
+        write_text(self._path(name, ".svg"), svg)
+        return _data_url("image/svg+xml", svg.encode())
 
     def _path(self, name: str, suffix: str) -> Path:
         return self.folder / (re.sub(r"\W+", "_", name.lower()) + suffix)
 
-    def _image(self, path: Path, media_type: str, content: bytes) -> str:
-        with atomic_path(path) as temporary:
-            temporary.write_bytes(content)
-        return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+def _data_url(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

@@ -1,34 +1,48 @@
 """Finds the studies in a folder and renders their page."""
 
 import math
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, UndefinedError
 
 from tfq_qnn import __version__
-from tfq_qnn.files import read_json, write_text
+from tfq_qnn.files import write_text
 from tfq_qnn.report.assets import Assets
-from tfq_qnn.report.comparison import comparison_section
-from tfq_qnn.report.mattern import mattern_section
-
-# Each kind of study has a function that prepares its values and a template that lays them out.
-_SECTIONS = {
-    "mattern": (mattern_section, "mattern.html"),
-    "upadhyay": (comparison_section, "comparison.html"),
-    "compare": (comparison_section, "comparison.html"),
-}
+from tfq_qnn.report.comparison import comparison_values
+from tfq_qnn.report.study import Study, incomplete
 
 
-def write_report(folder: str | Path) -> Path:
+class Section(NamedTuple):
+    """How one kind of study is shown.
+
+    Attributes:
+        values: Prepares the tables and figures.
+        template: The Jinja file that lays them out. It can import "parts.html".
+    """
+
+    values: Callable[[Study, Assets], dict[str, Any]]
+    template: Path
+
+
+_COMPARISON = Section(comparison_values, Path(__file__).with_name("comparison.html"))
+
+
+def write_report(folder: str | Path, sections: Mapping[str, Section] | None = None) -> Path:
     """Writes `report.html` for every study.json in `folder` or its direct subfolders, and returns its path.
 
     The page needs no other file. Its tables and figures are also written, as CSV and images, to
     `report_files/`.
 
+    Args:
+        folder: The output folder of a study, or one that holds several.
+        sections: The kinds of study that have their own, such as `tfq_qnn.papers.report_sections()`. All
+            others are shown as a comparison of their models.
+
     Raises:
         FileNotFoundError: If there is no study.
-        ValueError: If a study is damaged or of an unknown kind.
+        ValueError: If a study is damaged.
     """
     folder = Path(folder)
     paths = [*folder.glob("study.json"), *sorted(folder.glob("*/study.json"))]
@@ -44,26 +58,27 @@ def write_report(folder: str | Path) -> Path:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": _percent, "points": _points, "number": _number}
-    sections = [_section(environment, path, folder) for path in paths]
-    page = environment.get_template("page.html").render(sections=sections, version=__version__)
+    articles = [_article(environment, path, folder, sections or {}) for path in paths]
+    page = environment.get_template("page.html").render(sections=articles, version=__version__)
     write_text(folder / "report.html", page)
     return folder / "report.html"
 
 
-def _section(environment: Environment, path: Path, folder: Path) -> dict[str, Any]:
-    study = read_json(path)
-    if str(study.get("study")) not in _SECTIONS:
-        raise ValueError(f"{path}: unknown study {study.get('study')!r}; known are {', '.join(_SECTIONS)}")
-    if not study.get("records"):
-        raise ValueError(f"{path}: has no runs")
-    prepare, template = _SECTIONS[study["study"]]
-    subfolder = path.parent.relative_to(folder)
+def _article(
+    environment: Environment, path: Path, folder: Path, sections: Mapping[str, Section]
+) -> dict[str, Any]:
+    study, subfolder = Study.read(path), path.parent.relative_to(folder)
     try:
-        values = prepare(study, Assets(folder / "report_files" / subfolder))
-        body = environment.get_template(template).render(study=study, **values)
-        return {"title": study["title"], "subfolder": subfolder.name, "body": body}
+        section = sections.get(study.kind, _COMPARISON)
+        values = section.values(study, Assets(folder / "report_files" / subfolder))
+        template = environment.from_string(section.template.read_text(encoding="utf-8"))
+        return {
+            "title": study.title,
+            "subfolder": subfolder.name,
+            "body": template.render(study=study, **values),
+        }
     except (KeyError, IndexError, TypeError, UndefinedError) as error:
-        raise ValueError(f"{path}: not a complete study ({type(error).__name__}: {error})") from error
+        raise incomplete(path, error) from error
 
 
 def _number(value: float | None, style: str = ",.0f") -> str:

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from tfq_qnn.report.statistics import mean_interval
-from tfq_qnn.runs.task import Record
+from tfq_qnn.report.statistics import SHARE, Bounds, estimate
+from tfq_qnn.report.study import Run
 
-Groups = Mapping[str, Sequence[Record]]
+Groups = Mapping[str, Sequence[Run]]
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = ("#0072b2", "#cc79a7", "#009e73", "#e69f00", "#555555", "#56b4e9")
@@ -30,16 +30,17 @@ def mean_curves(groups: Groups) -> Figure:
     figure = Figure(figsize=(_WIDTH, 2.9), layout="constrained")
     handles = {}
     for axes, (metric, title) in zip(figure.subplots(1, len(_CURVES)), _CURVES.items(), strict=True):
-        for index, (name, records) in enumerate(groups.items()):
-            histories = [record["result"].get("history", {}).get(metric, []) for record in records]
+        bounds = SHARE if metric.endswith("accuracy") else (0, np.inf)
+        for index, (name, runs) in enumerate(groups.items()):
+            histories = [run.result.history.get(metric, []) for run in runs]
             # A run may stop early, and a model without epochs has no curve.
-            means = [mean_interval(epoch) for epoch in zip(*histories, strict=False)]
+            means = [estimate(epoch, bounds) for epoch in zip(*histories, strict=False)]
             if means:
-                mean, half = np.array(means).T
+                mean, low, high = np.array(means, dtype=float).T
                 epochs = np.arange(1, len(mean) + 1)
                 marker = "." if len(mean) <= 10 else ""
                 (handles[name],) = axes.plot(epochs, mean, marker=marker, color=_colour(index), lw=1.4)
-                axes.fill_between(epochs, mean - half, mean + half, color=_colour(index), alpha=0.16, lw=0)
+                axes.fill_between(epochs, low, high, color=_colour(index), alpha=0.16, lw=0)
         _style_curve(axes, metric, title)
     legend = figure.legend(handles.values(), handles, loc="outside upper center", ncols=4, frameon=False)
     for text in legend.get_texts():
@@ -47,14 +48,14 @@ def mean_curves(groups: Groups) -> Figure:
     return figure
 
 
-def seed_curves(runs: Mapping[str, Record]) -> Figure:
+def seed_curves(runs: Mapping[str, Run]) -> Figure:
     """Plots the validation loss and accuracy of single runs."""
     # Fixed margins, because solving a layout for each of dozens of figures takes seconds.
     figure = Figure(figsize=(5.4, 2.1))
     figure.subplots_adjust(left=0.08, right=0.98, bottom=0.2, top=0.88, wspace=0.28)
     for axes, metric in zip(figure.subplots(1, 2), ("val_loss", "val_accuracy"), strict=True):
-        for index, (name, record) in enumerate(runs.items()):
-            values = record["result"]["history"][metric]
+        for index, (name, run) in enumerate(runs.items()):
+            values = run.result.history[metric]
             marker = "." if len(values) <= 10 else ""
             axes.plot(
                 range(1, len(values) + 1), values, marker=marker, color=_colour(index), lw=1.1, label=name
@@ -65,19 +66,29 @@ def seed_curves(runs: Mapping[str, Record]) -> Figure:
 
 
 def seed_scatter(
-    values: Mapping[str, Sequence[float]], published: Mapping[str, float], title: str, lowest: float = 0
+    values: Mapping[str, Sequence[float]],
+    published: Mapping[str, float],
+    title: str,
+    bounds: Bounds = SHARE,
+    folds: int | None = None,
 ) -> Figure:
     """Plots a row for each name: a dot for each seed, their mean with its interval, and the paper's mean."""
     figure = Figure(figsize=(_WIDTH, 1.1 + 0.34 * len(values)), layout="constrained")
     axes = figure.subplots()
     handles: dict[str, Any] = {}
     for row, (name, each) in enumerate(values.items()):
-        mean, half = mean_interval(each)
-        (handles["one seed"],) = axes.plot(
+        mean, low, high = np.array(estimate(each, bounds, folds), dtype=float)
+        (handles["one fold" if folds else "one seed"],) = axes.plot(
             each, [row + 0.2] * len(each), "o", color="#64748b", ms=4, alpha=0.6, mew=0
         )
         handles["mean and 95% interval"] = axes.errorbar(
-            mean, row, xerr=np.nan_to_num(half), fmt="o", color=_colour(0), ms=6, capsize=3
+            mean,
+            row,
+            xerr=np.nan_to_num([[mean - low], [high - mean]]),
+            fmt="o",
+            color=_colour(0),
+            ms=6,
+            capsize=3,
         )
         if name in published:
             (handles["the paper's mean"],) = axes.plot(
@@ -85,12 +96,28 @@ def seed_scatter(
             )
     axes.set_yticks(range(len(values)), list(values), parse_math=False)
     axes.set_ylim(len(values) - 0.5, -0.7)
-    # With few seeds an interval can reach far past what a score can be.
-    axes.set_xlim(*np.clip(axes.get_xlim(), lowest - 0.005, 1.005))
     axes.set_xlabel(title, fontsize=9)
     axes.xaxis.set_major_formatter(_percent)
     _style(axes, 9)
     figure.legend(handles.values(), handles, loc="outside upper center", ncols=3, frameon=False, fontsize=9)
+    return figure
+
+
+def roc_curves(curves: Mapping[str, Sequence[Sequence[float]]]) -> Figure:
+    """Plots the mean of each model's curves, each of which is a `Scores.roc`."""
+    figure = Figure(figsize=(5, 4.8), layout="constrained")
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], ":", color="#64748b", lw=1)
+    handles = {}
+    for index, (name, each) in enumerate(curves.items()):
+        if each:
+            heights = np.mean(each, axis=0)
+            points = [0, *np.linspace(0, 1, len(heights))], [0, *heights]
+            (handles[name],) = axes.plot(*points, color=_colour(index), lw=1.4)
+    axes.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
+    for text in axes.legend(handles.values(), handles, loc="lower right", frameon=False).get_texts():
+        text.set(parse_math=False, fontsize=9)
+    _style(axes, 9)
     return figure
 
 

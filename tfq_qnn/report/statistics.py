@@ -2,96 +2,157 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
-from tfq_qnn.runs.task import Record
+from tfq_qnn.report.study import SCORES, Run, Study
 
-Study = dict[str, Any]
 Row = dict[str, Any]
+Bounds = tuple[float, float]
+
+SHARE: Bounds = (0, 1)
+DIFFERENCE: Bounds = (-1, 1)
 
 
-def mean_interval(values: Sequence[float] | np.ndarray) -> tuple[float, float]:
-    """Returns the mean and the half-width of its 95% Student's t interval, which is NaN for one value."""
-    count = len(values)
-    if count == 0:
-        raise ValueError("a mean needs at least one value")
-    if count == 1:
-        return float(values[0]), math.nan
-    return float(np.mean(values)), float(
-        stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(count)
-    )
+class Estimate(NamedTuple):
+    """A mean, and the ends of its 95% interval, which one value does not have."""
+
+    mean: float
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def excludes_zero(self) -> bool:
+        """Whether there is an interval, and it lies on one side of zero."""
+        return self.low is not None and self.high is not None and not self.low <= 0 <= self.high
 
 
-def scores(records: list[Record], score: str = "test_accuracy") -> list[float]:
-    """Returns one score of each record."""
-    return [record["result"][score] for record in records]
+def estimate(values: Sequence[float], bounds: Bounds = SHARE, folds: int | None = None) -> Estimate | None:
+    """Returns the mean with its Student's t interval, cut to what is possible; or None without values.
 
-
-def paired_differences(
-    records: list[Record], reference: list[Record], score: str = "test_accuracy"
-) -> list[float]:
-    """Returns each record's score minus the reference's, for the seeds that both have."""
-    base = {record["task"]["seed"]: record["result"][score] for record in reference}
-    return [r["result"][score] - base[r["task"]["seed"]] for r in records if r["task"]["seed"] in base]
-
-
-def by_model(study: Study) -> dict[str, list[Record]]:
-    """Groups a study's records by the task's `model`, in order of first appearance."""
-    groups: dict[str, list[Record]] = {}
-    for record in study["records"]:
-        groups.setdefault(record["task"]["model"], []).append(record)
-    return groups
-
-
-def summarise(study: Study) -> list[Row]:
-    """Returns one table row for each model of a study.
-
-    The keys are `model`, `parameters`, `seeds`, `test_images`, `test_accuracy` (the mean), `interval` (its
-    half-width), `min`, `max`, `reference`, `difference` and `difference_interval` (from the reference, paired
-    by seed), `seconds` (the mean for one run) and `published`. What cannot be computed is None. The
-    reference is the first model, unless the study's `references` pair the models otherwise. A study that
-    also scores the official test set has `official_test_accuracy` and `official_interval` too.
+    Args:
+        values: One for each seed.
+        bounds: The least and the most that a value can be.
+        folds: Their number, if the values come from folds. These share training images, so the variance
+            takes the correction of Nadeau and Bengio.
     """
-    groups = by_model(study)
-    models = list(groups)
-    references = study.get("references") or dict.fromkeys(models[1:], models[0])
-    rows = []
-    for model, records in groups.items():
-        accuracies = scores(records)
-        mean, interval = table_interval(accuracies)
-        reference: Any = references.get(model)
-        difference, difference_interval = table_interval(
-            paired_differences(records, groups.get(reference, []))
-        )
-        rows.append(
-            {
-                "model": model,
-                "parameters": records[0]["result"]["parameters"],
-                "seeds": len(records),
-                "test_images": records[0]["result"]["test_images"],
-                "test_accuracy": mean,
-                "interval": interval,
-                "min": min(accuracies),
-                "max": max(accuracies),
-                "reference": reference,
-                "difference": difference,
-                "difference_interval": difference_interval,
-                "seconds": float(np.mean([record["seconds"] for record in records])),
-                "published": study.get("published", {}).get(model),
-            }
-        )
-        if "official_test_accuracy" in records[0]["result"]:
-            official = table_interval(scores(records, "official_test_accuracy"))
-            rows[-1]["official_test_accuracy"], rows[-1]["official_interval"] = official
-    return rows
+    count = len(values)
+    if count < 2:
+        return Estimate(float(values[0])) if count else None
+    mean, overlap = float(np.mean(values)), 1 / (folds - 1) if folds else 0
+    half = float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) * math.sqrt(1 / count + overlap))
+    return Estimate(mean, max(mean - half, bounds[0]), min(mean + half, bounds[1]))
 
 
-def table_interval(values: list[float]) -> tuple[float | None, float | None]:
-    """Returns `mean_interval`, with None, an empty cell, for what too few values cannot give."""
-    if not values:
-        return None, None
-    mean, interval = mean_interval(values)
-    return mean, interval if len(values) > 1 else None
+def scores(runs: Sequence[Run], name: str = "test_accuracy") -> list[float]:
+    """Returns one score of each run that has it."""
+    return [value for run in runs if (value := run.result.score(name)) is not None]
+
+
+def paired_differences(runs: list[Run], reference: list[Run], name: str = "test_accuracy") -> list[float]:
+    """Returns each run's score minus the reference's, for the seeds that both have."""
+    base = {run.seed: run.result.score(name) for run in reference}
+    pairs = ((run.result.score(name), base.get(run.seed)) for run in runs)
+    return [own - other for own, other in pairs if own is not None and other is not None]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One model's line in a study's table.
+
+    Attributes:
+        seeds: The runs that count.
+        failed: The runs that failed to train. Those of a control are not among the `seeds`.
+        scores: An estimate of each of `SCORES`, or None if no run that counts has it.
+        difference: The study's main score minus that of the `reference` model, paired by seed.
+        seconds: The mean for one run.
+    """
+
+    model: str
+    parameters: int
+    seeds: int
+    failed: int
+    learning_rates: list[float]
+    scores: dict[str, Estimate | None]
+    reference: str | None
+    difference: Estimate | None
+    seconds: float
+    published: str | None
+
+    def row(self) -> Row:
+        """Returns the summary as the cells of a CSV file."""
+        cells = {name: value for name, value in vars(self).items() if name not in ("scores", "difference")}
+        cells["learning_rates"] = " ".join(map(str, self.learning_rates))
+        return spread(cells | self.scores | {"difference": self.difference})
+
+
+def spread(row: Row) -> Row:
+    """Gives each `Estimate` three cells: `name`, `name_low` and `name_high`."""
+    cells: Row = {}
+    for name, value in row.items():
+        if isinstance(value, Estimate):
+            cells |= {name: value.mean, f"{name}_low": value.low, f"{name}_high": value.high}
+        else:
+            cells[name] = value
+    return cells
+
+
+def summarise(study: Study) -> list[Summary]:
+    """Returns a summary of each model of a study."""
+    groups = study.by_model()
+    main, *others = groups
+    references = study.references or dict.fromkeys(others, main)
+    summaries = []
+    for model, counted in groups.items():
+        runs, reference = [run for run in study.runs if run.model == model], references.get(model)
+        differences = paired_differences(counted, groups.get(reference or "", []), study.main_score)
+        summaries.append(
+            Summary(
+                model=model,
+                parameters=runs[0].result.parameters,
+                seeds=len(counted),
+                failed=sum(run.result.failed_to_train for run in runs),
+                learning_rates=sorted(set(scores(counted, "learning_rate"))),
+                scores={name: estimate(scores(counted, name), SHARE, study.folds) for name in SCORES},
+                reference=reference,
+                difference=estimate(differences, DIFFERENCE, study.folds),
+                seconds=float(np.mean([run.seconds for run in runs])),
+                published=study.published.get(model),
+            )
+        )
+    return summaries
+
+
+def majority_accuracy(study: Study) -> float | None:
+    """Returns what always answering the commonest class would score, if the study records it."""
+    values = scores(study.runs, "majority_accuracy")
+    return float(np.mean(values)) if values else None
+
+
+def notes(study: Study) -> list[str]:
+    """Returns the sentences that a reader needs beside the study's table."""
+    unit = "fold" if study.folds else "seed"
+    reference = "its reference" if study.references else "the first"
+    lines = [
+        f"Means over the {unit}s, with 95% intervals. A difference is a model's {SCORES[study.main_score]} "
+        f"minus that of {reference}, {unit} by {unit}."
+    ]
+    if rates := sorted({trial["learning_rate"] for trial in study.trials}):
+        lines.append(
+            f"The model and each control that trains in epochs chose from the same learning rates, "
+            f"{', '.join(f'{rate:g}' for rate in rates)}, on the validation images."
+        )
+    elif study.kind == "compare":
+        lines.append("The learning rate was not searched: all models have the same.")
+    for row in summarise(study):
+        if row.failed:
+            is_control = row.model in study.controls
+            runs = row.seeds + row.failed * is_control
+            fate = "left out of" if is_control else "included in"
+            lines.append(
+                f"{row.model}: {row.failed} of {runs} runs failed to train, and are {fate} its scores."
+            )
+    return lines

@@ -1,63 +1,77 @@
 """Loads the data that a run's settings ask for."""
 
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from tfq_qnn.data import Dataset, Split, load, load_full_mnist
-from tfq_qnn.training.settings import Settings
+from tfq_qnn.data import Dataset, Split, load
+from tfq_qnn.training.settings import QCNNSettings, Settings
 
-_DIGITS = tuple("0123456789")
-_THREE_SIX = ("3", "6")
-
-
-def load_dataset(settings: Settings) -> Dataset:
-    """Returns the chosen classes, split and cut to `settings.limit`."""
-    if settings.paper and settings.family == "qcnn":
-        data = upadhyay_dataset(settings.data)
-    else:
-        data = _load(settings, None if settings.classes == ("all",) else settings.classes)
-        if settings.family == "qcnn" and settings.classes is None and data.class_names == _DIGITS:
-            data = _load(settings, _THREE_SIX)
-    return limited(data, settings.limit)
+# What `qcnn` takes from MNIST's digits, unless it is told the classes.
+_DEMO_CLASSES = ("3", "6")
 
 
-def _load(settings: Settings, classes: tuple[str, ...] | None) -> Dataset:
-    return load(settings.data, classes=classes, validation=settings.validation, seed=settings.seed)
+def load_dataset(settings: Settings, **options: Any) -> Dataset:
+    """Returns the chosen classes, split and cut to `settings.limit`. `options` go to `tfq_qnn.data.load`."""
+    is_qcnn = isinstance(settings, QCNNSettings)
+    options = {
+        "classes": None if settings.classes == ("all",) else settings.classes,
+        "validation": settings.validation,
+        "seed": settings.seed,
+        "white_level": settings.white_level,
+        "label_column": settings.label_column,
+        "features": isinstance(settings, QCNNSettings) and settings.features,
+        **options,
+    }
+    data = load(settings.data, **options)
+    if is_qcnn and settings.classes is None and data.mnist_digits:
+        options["classes"] = _DEMO_CLASSES
+        data = load(settings.data, **options)
+    data = limited(data, settings.limit)
+    return noted(data, copies_note(count)) if (count := copies(data).sum()) else data
+
+
+def can_choose(data: Dataset) -> bool:
+    """Whether there are validation images, apart from the test images, to choose settings by."""
+    return len(data.validation) > 0 and data.validation is not data.test
+
+
+def seen_fingerprints(data: Dataset) -> np.ndarray:
+    """Returns the fingerprints of the images that a model is fitted to or chosen by."""
+    seen = [data.train, data.validation] if can_choose(data) else [data.train]
+    return np.concatenate([split.fingerprints() for split in seen])
+
+
+def copies(data: Dataset) -> np.ndarray:
+    """Marks the test images that equal one of those."""
+    return np.isin(data.test.fingerprints(), seen_fingerprints(data))
+
+
+def copies_note(count: int) -> str:
+    """Says how many test images `copies` has marked."""
+    subject = "1 test image is a copy" if count == 1 else f"{count:,} test images are copies"
+    return f"{subject} of training or validation images"
+
+
+def noted(data: Dataset, note: str) -> Dataset:
+    """Returns the data with one more fact in their description."""
+    return replace(data, description=f"{data.description}; {note}")
 
 
 def limited(data: Dataset, limit: int | None) -> Dataset:
     """Returns the data with at most `limit` images in each split, the same ones for every seed."""
     if limit is None:
         return data
-    train, validation, test = (_sample(split, limit) for split in (data.train, data.validation, data.test))
-    note = f"; limited to {len(train):,}, {len(validation):,} and {len(test):,} of them"
-    return replace(data, train=train, validation=validation, test=test, description=data.description + note)
+    train, test = sample(data.train, limit), sample(data.test, limit)
+    validation = test if data.validation is data.test else sample(data.validation, limit)
+    note = f"limited to {len(train):,}, {len(validation):,} and {len(test):,} of them"
+    return noted(replace(data, train=train, validation=validation, test=test), note)
 
 
-def _sample(split: Split, limit: int) -> Split:
-    rows = np.sort(np.random.default_rng(0).permutation(len(split))[:limit])
-    return Split(split.images[rows], split.labels[rows])
-
-
-def upadhyay_dataset(source: str | Path | None) -> Dataset:
-    """Returns Upadhyay's threes and sixes from the full MNIST.
-
-    A test image is dropped if its 16 picked pixels equal those of any training image. The 1,597 that stay
-    also serve as the validation split, as in the paper, so no epoch or setting may be chosen by it.
-    """
-    x_train, y_train, x_test, y_test = load_full_mnist(source)
-    in_train, in_test = np.isin(y_train, (3, 6)), np.isin(y_test, (3, 6))
-    seen = {image[3::7, 3::7].tobytes() for image in x_train[in_train]}
-    unseen = in_test & [image[3::7, 3::7].tobytes() not in seen for image in x_test]
-    train, test = (
-        Split(images[rows, ..., None] / np.float32(255), (labels[rows] == 6).astype(np.int64))
-        for images, labels, rows in ((x_train, y_train, in_train), (x_test, y_test, unseen))
-    )
-    description = (
-        f"{source or 'mnist'} (the full MNIST), classes 3, 6, as Upadhyay splits them: {len(train):,} "
-        f"training and {len(test):,} test images ({in_test.sum() - len(test)} more equal a training image at "
-        "4x4 and are dropped); the validation scores are those of the test images"
-    )
-    return Dataset(train, test, test, _THREE_SIX, "mnist", description)
+def sample(split: Split, limit: int) -> Split:
+    """Returns at most `limit` images, drawn at random but so that a rare class is not lost."""
+    order = np.random.default_rng(0).permutation(len(split))
+    is_later = np.ones(len(split), dtype=bool)
+    is_later[np.unique(split.labels[order], return_index=True)[1]] = False
+    return split.take(np.sort(order[np.argsort(is_later, kind="stable")][:limit]))

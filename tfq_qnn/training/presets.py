@@ -1,25 +1,9 @@
-"""Named settings. Apart from the papers' own, they are chosen on validation images."""
+"""Named settings, chosen on validation images. Each paper's own are in `tfq_qnn.papers`."""
 
 from tfq_qnn.training.settings import QCNNSettings, QuanvSettings, Settings
 
 PRESETS: dict[str, dict[str, Settings]] = {
     "qcnn": {
-        # Upadhyay's protocol: 16 picked pixels, whose 0-255 values are the angles in radians.
-        "paper": QCNNSettings(
-            paper=True,
-            data="mnist",
-            classes=("3", "6"),
-            validation=0,
-            resize="pick",
-            white_angle=255,
-            initializer="uniform",
-            loss="mse",
-            epochs=5,
-            batch_size=50,
-            learning_rate=0.02,
-            cosine_decay=False,
-            keep_best=False,
-        ),
         "small": QCNNSettings(
             data="mnist",
             classes=("3", "6"),
@@ -87,22 +71,6 @@ PRESETS: dict[str, dict[str, Settings]] = {
         ),
     },
     "quanv": {
-        # The protocol of Mattern et al. is in `tfq_qnn.papers.mattern`; these values describe it.
-        "paper": QuanvSettings(
-            paper=True,
-            data="mnist",
-            image_size=(14, 14),
-            filters=(1,),
-            rotations=4,
-            pool_size=1,
-            normalise=False,
-            epochs=50,
-            batch_size=2,
-            learning_rate=0.01,
-            cosine_decay=False,
-            keep_best=False,
-            baseline=False,
-        ),
         "best": QuanvSettings(
             data="mnist",
             encoder="amplitude",

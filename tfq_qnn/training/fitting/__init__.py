@@ -1,0 +1,1 @@
+"""Trains one model and scores it. `trainer.py` does so for a network, and `logistic.py` without epochs."""

@@ -1,0 +1,49 @@
+"""Logistic regression, the simplest control for a quantum classifier."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from tfq_qnn.data import Dataset, Split
+from tfq_qnn.report.study import Result
+from tfq_qnn.training.datasets import can_choose
+from tfq_qnn.training.fitting.scores import balanced_accuracy, has_failed, score
+from tfq_qnn.training.models import apply_layers, preprocessing
+from tfq_qnn.training.settings import Settings
+
+# scikit-learn's C, the inverse of the L2 penalty.
+_STRENGTHS = (0.1, 1, 10, 100)
+
+
+def logistic_regression(settings: Settings, data: Dataset) -> Result:
+    """Fits to the circuit's own inputs, with the penalty that does best on the validation images."""
+    layers = preprocessing(settings, data)
+
+    def inputs(split: Split) -> np.ndarray:
+        return apply_layers(layers, split.images).reshape(len(split), -1)
+
+    def fitted(strength: float) -> tuple[LogisticRegression, float | None, float | None]:
+        weights = "balanced" if settings.balance else None
+        model = LogisticRegression(C=strength, class_weight=weights, max_iter=1000)
+        model.fit(train, data.train.labels)
+        if not can_choose(data):
+            return model, None, None
+        labels, predicted = data.validation.labels, model.predict(inputs(data.validation))
+        return model, float(np.mean(labels == predicted)), balanced_accuracy(labels, predicted)
+
+    train = inputs(data.train)
+    trials = map(fitted, _STRENGTHS if can_choose(data) else [1])
+    model, accuracy, balanced = max(trials, key=lambda trial: trial[2 if settings.balance else 1] or 0)
+    probabilities = np.zeros((len(data.test), len(data.class_names)))
+    probabilities[:, model.classes_] = model.predict_proba(inputs(data.test))
+    parameters = model.coef_.size + model.intercept_.size
+    return Result(
+        **vars(score(data.test.labels, probabilities)),
+        parameters=parameters,
+        circuit_parameters=0,
+        classical_parameters=parameters,
+        validation_accuracy=accuracy,
+        validation_balanced_accuracy=balanced,
+        failed_to_train=has_failed(
+            np.searchsorted(model.classes_, data.train.labels), model.predict_proba(train)
+        ),
+    )

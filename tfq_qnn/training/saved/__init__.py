@@ -1,0 +1,1 @@
+"""A finished model: `model.py` saves, loads and runs it, and `splits.py` finds images to test it on."""
