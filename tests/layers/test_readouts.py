@@ -141,3 +141,23 @@ def test_states_go_only_where_they_make_sense():
         Quanv2D(encoder="state")
     with pytest.raises(ValueError, match="encoder='state'"):
         QCNN(4)(STATES)
+
+
+@pytest.mark.parametrize(
+    ("options", "tolerance"),
+    [({}, 1e-5), ({"backend": "tfq"}, 1e-3), ({"backend": "tfq", "shots": 20_000}, 0.03)],
+    ids=["fast", "tfq", "tfq shots"],
+)
+def test_a_measurement_steers_a_gate_after_its_qubit_has_changed(options, tolerance, tmp_path):
+    if options:
+        pytest.importorskip("tensorflow_quantum")
+    gates = cirq.ry(T).on(A), cirq.measure(A, key="m"), cirq.H(A), cirq.X(B).with_classical_controls("m")
+    layer = CircuitLayer(cirq.Circuit(gates), [cirq.Z(B), cirq.Z(A)], encoder="state", seed=0, **options)
+    state = np.array([[0, 0, 1, 0]], np.float32)
+    layer, (angle,) = reloaded(layer, state, tmp_path), layer.get_weights()[0]
+    with tf.GradientTape() as tape:
+        values = layer(state)
+    np.testing.assert_allclose(values[0], [-np.cos(angle), 0], atol=tolerance)
+    np.testing.assert_allclose(
+        tape.gradient(values, layer.trainable_weights[0]), np.sin(angle), atol=tolerance
+    )

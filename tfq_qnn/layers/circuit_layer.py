@@ -21,7 +21,7 @@ class CircuitLayer(QuantumLayer):
     """Runs a circuit on each sample: `[B, len(inputs)]` to `[B, len(observables)]`.
 
     Args:
-        circuit: Gates and channels on any qubits. Angles may be sums, products and powers of symbols.
+        circuit: Gates, channels, measurements and conditions on any qubits. Angles may be expressions.
         observables: Pauli strings or sums, or a single one; or "probabilities" for the joint outcomes of all
             qubits.
         inputs: The symbols, or their names, that take each sample's values. The others train. `symbols`
@@ -76,6 +76,10 @@ class CircuitLayer(QuantumLayer):
         symbols = [sympy.Symbol(name) for name in names]
         spec = CircuitSpec([parts], qubits, readout, symbols, weights, shape, self.encoder)
         self._assemble(spec, (len(weights),))
+
+    @property
+    def value_range(self) -> None:  # type: ignore[override]
+        """Inputs are never scaled."""
 
     def _arguments(self) -> dict[str, Any]:
         observables = PROBABILITIES if self._reads_probabilities else self.observables

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 import tensorflow as tf
 
-from ..circuits import NEQR, Noise, to_json
+from ..circuits import NEQR, Noise, defer_measurements, to_json
 from ..engine import (
     Angles,
     Engine,
@@ -100,16 +100,19 @@ class _Request:
         return (
             isinstance(other, _Request)
             and all(getattr(self, each.name) == getattr(other, each.name) for each in fields(self))
-            and self._text == other._text
+            and self._gates == other._gates
         )
 
     @cached_property
-    def _text(self) -> str:
-        """The distinct gates in full, as Cirq's own equality overlooks some phases."""
+    def _gates(self) -> tuple[str, list[int]]:
+        """The distinct gates in full and their places, as Cirq's own equality overlooks some phases."""
         parts = (
             part for number in range(len(self.spec.circuits)) for part in self.spec.after_encoder(number)
         )
-        return to_json(list({id(op.gate or op): op for part in parts for op in part.operations}.values()))
+        gates = [operation.gate or operation for part in parts for operation in part.operations]
+        distinct = {id(gate): gate for gate in gates}
+        numbers = {key: number for number, key in enumerate(distinct)}
+        return to_json(list(distinct.values())), [numbers[id(gate)] for gate in gates]
 
 
 @lru_cache(maxsize=8)
@@ -122,9 +125,12 @@ def _shared_engine(request: _Request) -> Engine:
     else:
         state = _closed_form(spec) if noise is None or spec.state_is_given else None
     parts = map(spec.after_encoder, range(len(spec.circuits))) if state else spec.circuits
+    deferred = [defer_measurements(spec.operations(each, noise), spec.readout.bases) for each in parts]
+    # As the most significant bits, spare qubits leave the meaning of a state's indices as it is.
+    spares = sorted({qubit for _, own in deferred for qubit in own})
     return Engine(
-        [(spec.operations(each, noise), spec.readout.terms) for each in parts],
-        spec.qubits,
+        [(operations, spec.readout.terms) for operations, _ in deferred],
+        [*spares, *spec.qubits],
         [] if state else spec.inputs,
         spec.weights,
         features=spec.features * (3 if request.takes_trajectories else 1),

@@ -104,7 +104,7 @@ def _sampled(
         for turns, masks, weights in groups:
             turned = tfq.append_circuit(programs, tf.tile(turns, tf.shape(programs)))
             bits = sample(turned, symbol_names, symbol_values, tf.constant([shots])).to_tensor()
-            bits = tf.reshape(tf.cast(bits, tf.float32), [-1, shots, len(masks)])
+            bits = tf.reshape(tf.cast(bits[:, :, : len(masks)], tf.float32), [-1, shots, len(masks)])
             signs = 1 - 2 * (tf.tensordot(bits, masks.astype(np.float32), 1) % 2)
             total += tf.reduce_mean(signs, 1) @ weights.astype(np.float32)
         return total

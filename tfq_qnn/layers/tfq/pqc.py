@@ -34,6 +34,11 @@ def split_at_data(spec: CircuitSpec, number: int) -> tuple[Part, Part]:
                     "PQC cannot express a data gate that follows or shares a trained gate, "
                     f"here {operation}. Use the layer itself with backend='tfq'."
                 )
+            if cirq.is_measurement(operation) or operation.classical_controls:
+                raise ValueError(
+                    f"PQC cannot express a data gate that follows a measurement, here {operation}. "
+                    "Use the layer itself with backend='tfq'."
+                )
             reached.update(operation.qubits)
             data.append(operation)
     qubits = tuple(spec.qubits)

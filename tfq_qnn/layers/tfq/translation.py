@@ -10,7 +10,8 @@ import numpy as np
 import sympy
 import tensorflow as tf
 
-from ...circuits import Noise, Part, is_gate, line, tfq_operations
+from ...circuits import Noise, Part, defer_measurements, line, tfq_operations
+from ...circuits.gates import is_channel
 from ..backend import Job
 from ..fast_backend import Angles
 from ..framework import xp
@@ -27,8 +28,13 @@ class Method:
     """
 
     def __init__(self, job: Job) -> None:
-        own = (operation for parts in job.spec.circuits for operation in job.spec.operations(parts, None))
-        self.is_noisy = job.noise is not None or not all(map(is_gate, own))
+        spec = job.spec
+        deferred = (
+            defer_measurements(spec.operations(parts, None), spec.readout.bases, pure=True)
+            for parts in spec.circuits
+        )
+        own = (operation for operations, _ in deferred for operation in operations)
+        self.is_noisy = job.noise is not None or any(map(is_channel, own))
         self.shifts = job.gradient == "parameter_shift" or bool(job.shots) or self.is_noisy
 
     def differentiator(self) -> Any:
@@ -75,7 +81,11 @@ class Translator:
             name = angle if keep_names else sympy.Symbol(f"s{len(self.symbols):06}")
             return self.symbols.setdefault(angle, name)
 
-        placed = (operation.transform_qubits(self._place) for operation in operations)
+        deferred, spares = defer_measurements(operations, self._spec.readout.bases, pure=True)
+        # Below the others, so that they are the last bits of a sample.
+        below = cirq.GridQubit.rect(1, len(spares), top=self.qubits[-1].row + 1)  # type: ignore[attr-defined]
+        place = {**self._place, **dict(zip(spares, below, strict=True))}
+        placed = (operation.transform_qubits(place) for operation in deferred)
         gates = tfq_operations(placed, symbol_for, self._shiftable)
         used = {qubit for gate in gates for qubit in gate.qubits}
         return cirq.Circuit(cirq.I.on_each(qubit for qubit in self.qubits if qubit not in used), gates)
