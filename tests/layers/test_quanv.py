@@ -159,7 +159,8 @@ def test_the_random_circuit_is_saved_as_gates():
         (Angle("y"), 2, {"uploads": 2}),
         ("threshold", 2, {}),
         ("dense_angle", 2, {}),
-        ("amplitude", 2, {"mix_channels": True, "channels": 3}),
+        ("amplitude", 2, {"mix_channels": True, "channels": 3, "rotations": 3}),
+        ("amplitude", 2, {"mix_channels": True, "channels": 3, "rotations": 10}),
         ("angle", (1, 2), {"mix_channels": True, "channels": 3, "rotations": 2}),
     ],
 )
@@ -211,14 +212,20 @@ def test_mixing_uploads_the_channels_in_turn(channels, backend):
 def test_the_amplitude_encoder_joins_the_channels(channels, backend):
     if backend == "tfq":
         pytest.importorskip("tensorflow_quantum")
-    options = {"observables": lambda qubits: [cirq.Z(qubits[0]), cirq.X(qubits[-1])], "backend": backend}
-    layer = Quanv2D(1, (1, 2), encoder="amplitude", mix_channels=True, seed=0, **options)
+    layer = Quanv2D(1, (1, 2), encoder="amplitude", mix_channels=True, backend=backend)
     x = images(1, 1, 3, channels)
     values, patches = layer(x), layer.patches(x)
+    assert values.shape == (1, 1, 2, 1)
     np.testing.assert_array_equal(patches[0, 0, 1], x[0, :, 1:])
-    joined = Quanv1D(1, 2 * channels, encoder="amplitude", seed=0, observables=options["observables"])
-    np.testing.assert_allclose(values[0, 0, 1], joined(x[0, 0, 1:].T.reshape(1, -1, 1))[0, 0], atol=1e-4)
-    assert values.shape == (1, 1, 2, 2)
+    qubits = cirq.GridQubit.rect(1, (2 * channels - 1).bit_length())
+    state = np.pad(x[0, 0, 1:].T.ravel(), (0, 2 ** len(qubits) - 2 * channels))
+    circuit = cirq.Circuit(layer.ansatzes[0].on(layer.get_weights()[0][0].tolist()))
+    expected = cirq.Simulator().simulate_expectation_values(
+        circuit, cirq.Z(qubits[-1]), qubit_order=qubits, initial_state=state / np.linalg.norm(state)
+    )
+    np.testing.assert_allclose(values[0, 0, 1], np.real(expected), atol=1e-4)
+    exported = cirq_values(layer.to_cirq(patches[0, 0, 1]), layer.observables)
+    np.testing.assert_allclose(exported, np.real(expected), atol=1e-4)
 
 
 def test_mixing_refuses_what_it_cannot_read():

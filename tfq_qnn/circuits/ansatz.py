@@ -124,7 +124,13 @@ def random_ansatz(qubits: int, rotations: int, seed: int) -> Ansatz:
 
 
 def balanced_ansatz(
-    encoder: Encoder, shape: Shape, rotations: int, number: int = 0, *, is_repeated: bool = False
+    encoder: Encoder,
+    shape: Shape,
+    rotations: int,
+    number: int = 0,
+    *,
+    is_repeated: bool = False,
+    unread: int = 0,
 ) -> Ansatz:
     """Returns a fixed circuit in which every weight has a gradient, and every qubit's Z depends on the data.
 
@@ -139,10 +145,11 @@ def balanced_ansatz(
         number: The filter's number, which sets the order of the qubits along the chain.
         is_repeated: Whether the encoder also follows the circuit, whose first rotations then take another
             axis so that they do not merge with it.
+        unread: How many of the first qubits give no output. Every chain then runs from those to the end.
     """
     qubits, carriers = encoder.num_qubits(shape), _carriers(encoder, shape)
     shuffled = np.random.RandomState(check_count("number", number, low=0)).permutation(qubits).tolist()
-    order = sorted(shuffled, key=lambda qubit: qubit not in carriers)
+    order = sorted(shuffled, key=lambda qubit: (qubit >= unread, qubit not in carriers))
     # A rotation in the plane of the encoded state shifts an output, where another would only scale it.
     is_about_x = getattr(encoder, "axes", None) == "x"
     names = cycle(["RX", "RY"] if is_about_x != is_repeated else ["RY"])
@@ -156,7 +163,7 @@ def balanced_ansatz(
     for done in range(0, check_count("rotations", rotations, low=0), qubits):
         name = next(names)
         gates.extend(f"{name} {qubit}" for qubit in order[: rotations - done])
-        for control, target in pairwise(order[: rotations - done + 1]):
+        for control, target in pairwise(order if unread else order[: rotations - done + 1]):
             add_cnot(control, target)
     sources = cycle([qubit for qubit in order if parities[qubit] & carriers])
     for qubit in order:

@@ -49,10 +49,11 @@ class Quanv(ImageLayer):
             default with one. Your own is an `Ansatz`, a Cirq circuit, a function `(qubits, parameters)` of
             Cirq gates, or a list with one of these for each filter.
         mix_channels: Whether one circuit reads all channels of a patch. Rotation encoders upload them in
-            turn, each followed by the filter with fresh weights. The amplitude encoder joins them.
+            turn, each followed by the filter with fresh weights. The amplitude encoder joins them, and
+            only its last qubits are read, as many as one channel takes.
         channels: The number of input channels, for `mix_channels`. By default, the first input tells.
-        observables: A function from the qubits to Pauli strings or sums, or "probabilities" for their joint
-            outcomes. By default, Z on each.
+        observables: A function from the qubits that are read to Pauli strings or sums, or "probabilities"
+            for their joint outcomes. By default, Z on each.
         uploads: How often the encoder and the filter are repeated, with fresh weights.
         entangle: False drops the filters' multi-qubit gates, as a control.
         value_range: The inputs' bounds. None takes angles as radians and amplitudes as they are.
@@ -189,8 +190,10 @@ class Quanv(ImageLayer):
         qubits = circuits.line(self.encoder.num_qubits(shape))
         check_count("filters * qubits", self.filters * len(qubits), high=MAX_CHANNELS)
         self._check_rotations(1)
-        self._readout = self._make_readout(qubits, qubits)
-        self._keep("_ansatzes", self._make_ansatzes(shape, len(qubits)))
+        # Joined channels take more qubits, but give no more outputs than a single one.
+        unread = len(qubits) - self.encoder.num_qubits(self.kernel_size)
+        self._readout = self._make_readout(qubits[unread:], qubits)
+        self._keep("_ansatzes", self._make_ansatzes(shape, len(qubits), unread))
 
     def _make_circuits(self, channels: int) -> None:
         """Makes the circuits and their weights, given how many channels each circuit reads."""
@@ -216,7 +219,7 @@ class Quanv(ImageLayer):
         name = "filters * uploads * rotations" + " * channels" * (turns > 1)
         check_count(name, self.filters * self.uploads * self.rotations * turns, 0, MAX_ROTATIONS)
 
-    def _make_ansatzes(self, shape: tuple[int, ...], qubits: int) -> list[Ansatz]:
+    def _make_ansatzes(self, shape: tuple[int, ...], qubits: int, unread: int) -> list[Ansatz]:
         ansatz: Any = self.ansatz
         if isinstance(ansatz, str) and ansatz == "random":
             # Without a seed the layout is fixed, or saved weights would meet another circuit.
@@ -226,7 +229,9 @@ class Quanv(ImageLayer):
         if isinstance(ansatz, str):
             is_repeated = self.encoder.rotates and (self.uploads > 1 or self.mix_channels)
             return [
-                balanced_ansatz(self.encoder, shape, self.rotations, number, is_repeated=is_repeated)
+                balanced_ansatz(
+                    self.encoder, shape, self.rotations, number, is_repeated=is_repeated, unread=unread
+                )
                 for number in range(self.filters)
             ]
         if not isinstance(ansatz, list | tuple):
