@@ -121,13 +121,28 @@ def test_built_in_blocks_are_saved_by_name():
         (lambda a, b, p: cirq.rx(sympy.Symbol("t"))(a), r"\['t'\]"),
         (lambda a, b, p: cirq.bit_flip(0.1)(a), "unitary"),
         (lambda a, b, p: cirq.X(a).with_classical_controls("m"), "no earlier measurement"),
-        (lambda a, b, p: cirq.X(cirq.LineQubit(5)), "two qubits"),
+        (lambda a, b, p: cirq.X(cirq.LineQubit(5)), "its 2 qubits"),
         (lambda a, b, p: cirq.rx(sympy.sinh(p[0]))(a), "got sinh"),
     ],
 )
 def test_bad_blocks_are_refused(function, message):
     with pytest.raises(ValueError, match=message):
         as_block(function)
+
+
+@pytest.mark.parametrize("qubits", [1, 2, 3, 4])
+def test_a_general_block_has_one_independent_weight_for_each_dimension(qubits):
+    block, register = as_block("general", qubits=qubits), line(qubits)
+    assert Block.from_config(block.to_config()) is block
+    np.testing.assert_allclose(
+        cirq.Circuit(block.on(*register, [0] * (4**qubits - 1))).unitary(), np.eye(2**qubits)
+    )
+    before, tangents = np.eye(2**qubits), []
+    for gate in block.on(*register, np.random.default_rng(0).uniform(0, 2, 4**qubits - 1)):
+        pauli = cirq.Circuit(gate.gate._with_exponent(1).on(*gate.qubits)).unitary(register)
+        tangents.append((before.conj().T @ pauli @ before).ravel())
+        before = cirq.Circuit(gate).unitary(register) @ before
+    assert np.linalg.matrix_rank(tangents) == 4**qubits - 1
 
 
 def test_the_wrong_number_of_parameters_is_refused():

@@ -1,11 +1,25 @@
+import json
+
 import cirq
 import numpy as np
 import pytest
 import sympy
 from hypothesis import given
 from hypothesis import strategies as st
+from reference import branching_values
 
-from tfq_qnn.circuits import conv_block, line, pool_block, qcnn_circuit, qcnn_layout
+from tfq_qnn.circuits import (
+    Conv,
+    Layout,
+    Pool,
+    conv_block,
+    defer_measurements,
+    line,
+    pool_block,
+    qcnn_circuit,
+    qcnn_layout,
+    substitute,
+)
 
 
 def pairs(layout, label):
@@ -52,7 +66,7 @@ def test_the_plain_builder_binds_pixels_and_weights():
     st.data(),
     st.integers(1, 7),
     st.integers(2, 7),
-    st.sampled_from(["ring", "tree", "grid"]),
+    st.sampled_from(["ring", "tree", "grid", "hur"]),
     st.booleans(),
     st.integers(1, 2),
     st.integers(1, 3),
@@ -127,6 +141,11 @@ def test_a_grid_pools_rectangles_that_are_runs_of_qubits():
         ({"layout": "star"}, "'ring', 'tree'"),
         ({"grid": (2, 2)}, "layout='tree'"),
         ({"layout": "tree", "grid": (2, 3)}, "4 cells"),
+        ({"layout": "cong"}, "multiple of 3"),
+        ({"qubits": 9, "layout": "cong_exact", "pool": "hur"}, "takes no `pool`"),
+        ({"qubits": 15, "layout": "cong", "readouts": 2}, "ends with 5 qubits"),
+        ({"layout": Layout(3, [Conv([(0, 1)])])}, "has 3 qubits"),
+        ({"conv": lambda a, b, c, p: []}, "two qubits"),
         ({"depth": 0}, "depth"),
         ({"uploads": 1.5}, "uploads"),
     ],
@@ -134,3 +153,123 @@ def test_a_grid_pools_rectangles_that_are_runs_of_qubits():
 def test_bad_layouts_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         qcnn_layout(**{"qubits": 4, **options})
+
+
+def test_hurs_wiring():
+    layout = qcnn_layout(8, "hur")
+    assert [pairs(layout, f"{kind} {stage}") for stage in (1, 2, 3) for kind in ("conv", "pool")] == [
+        [(0, 7), (0, 1), (2, 3), (4, 5), (6, 7), (1, 2), (3, 4), (5, 6)],
+        [(1, 0), (3, 2), (5, 4), (7, 6)],
+        [(0, 6), (0, 2), (4, 6), (2, 4)],
+        [(2, 0), (6, 4)],
+        [(0, 4)],
+        [(0, 4)],
+    ]
+    assert layout.observables == [cirq.Z(line(8)[4])]
+
+
+def exact_cong(state):
+    qubits = line(len(state).bit_length() - 1)
+    layout = qcnn_layout(len(qubits), "cong_exact")
+    operations, spares = defer_measurements(
+        [op for p in layout.segments[0] for op in p.operations], layout.observables
+    )
+    assert not spares and not layout.symbols
+    final = cirq.Circuit(operations).final_state_vector(initial_state=state, dtype=complex)
+    return layout.observables[0].expectation_from_state_vector(final, {q: q.col for q in qubits}).real
+
+
+@pytest.mark.parametrize(
+    ("h1", "h2", "output"),
+    [
+        (0.5, -1.5, 0.251722),
+        (0.5, -0.5, 0.873366),
+        (0.5, 0, 0.790915),
+        (0.5, 0.423, 0.389914),
+        (1.0, 0, 0.426388),
+        (1.5, 0, 0.300629),
+    ],
+)
+def test_congs_exact_circuit_on_nine_spins(h1, h2, output):
+    def total(letters):
+        string, free = cirq.unitary(cirq.DensePauliString(letters)).real, 9 - len(letters)
+        return sum(np.kron(np.kron(np.eye(2**i), string), np.eye(2 ** (free - i))) for i in range(free + 1))
+
+    hamiltonian = -total("ZXZ") - h1 * total("X") - h2 * total("XX")
+    assert exact_cong(np.linalg.eigh(hamiltonian)[1][:, 0]) == pytest.approx(output, abs=1e-5)
+
+
+@pytest.mark.parametrize("spins", [9, 15])
+def test_congs_exact_circuit_corrects_an_error_on_any_site(spins):
+    qubits = line(spins)
+    cluster = cirq.Circuit(cirq.H.on_each(qubits), map(cirq.CZ, qubits, qubits[1:]))
+    for error in [], *cirq.X.on_each(qubits):
+        assert exact_cong(cirq.Circuit(cluster, error).final_state_vector()) == pytest.approx(1)
+
+
+def test_congs_layouts_grow_by_stages():
+    assert [len(qcnn_layout(spins, "cong").symbols) for spins in (9, 15, 27)] == [348, 1308, 633]
+    for spins, middle in (15, (4, 7, 10)), (21, (7, 10, 13)), (45, (13, 22, 31)):
+        string = cirq.DensePauliString("ZXZ").on(*(line(spins)[i] for i in middle))
+        assert qcnn_layout(spins, "cong_exact").observables == [string]
+
+
+def triple(a, b, c, p):
+    yield cirq.ry(p[0])(a), cirq.CCZ(a, b, c) ** p[1], cirq.rx(p[0])(c)
+
+
+def vote(a, b, sink, p):
+    yield cirq.H(a), cirq.measure(a, b, key="m")
+    yield cirq.ry(p[0])(sink).with_classical_controls(sympy.Symbol("m") > 1)
+    yield cirq.rx(1.0)(sink).with_classical_controls(sympy.Eq(sympy.IndexedBase("m")[1], 1))
+
+
+def test_a_users_layout_is_the_circuit_written_by_hand():
+    steps = [
+        Conv([(0, 1, 2), (4, 3, 2)], triple),
+        Conv([(0, 2, 4)], "hur1"),
+        Pool([(0, 1, 2)], vote),
+        Pool([(3, 2)]),
+    ]
+    given = Layout(5, steps, readout=[4, {2: "X", 4: "Y"}])
+    loaded = Layout.from_config(json.loads(json.dumps(given.to_config())))
+    assert loaded == given
+    layout, q, w = qcnn_layout(5, loaded, pool="measure"), line(5), np.linspace(0.3, 2, 12)
+    by_hand = [triple(*q[:3], w), triple(q[4], q[3], q[2], w)]
+    for (a, b), start in zip([(0, 2), (0, 4), (2, 4)], (2, 4, 6), strict=True):
+        by_hand += [cirq.ry(w[start])(q[a]), cirq.ry(w[start + 1])(q[b]), cirq.CNOT(q[a], q[b])]
+    by_hand += [vote(*q[:3], w[8:]), cirq.measure(q[3], key="n")]
+    by_hand += [
+        (axis(q[2]) ** t).with_classical_controls("n")
+        for axis, t in zip((cirq.X, cirq.Y, cirq.Z), w[9:], strict=True)
+    ]
+    built = substitute(
+        [part.operations for part in layout.segments[0]], dict(zip(layout.symbols, w, strict=True))
+    )
+    assert layout.observables == [cirq.Z(q[4]), cirq.X(q[2]) * cirq.Y(q[4])]
+    start, read = cirq.ry(1.0).on_each(q), [*layout.observables, cirq.Z(q[2])]
+    np.testing.assert_allclose(
+        *(branching_values(cirq.flatten_to_ops([start, each]), read, q) for each in (built, by_hand))
+    )
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: Conv((0, 1)), "list of places"),
+        (lambda: Conv([(0, 1), (2, 3, 4)]), "equally many"),
+        (lambda: Conv([]), "one or more"),
+        (lambda: Conv([(0, 0)]), "must differ"),
+        (lambda: Conv([(0, 1)], triple), "acts on 3 qubits"),
+        (lambda: Conv([range(6)], "general"), "from 1 to 5"),
+        (lambda: Pool([(0,)], "trace"), "at least 2"),
+        (lambda: Layout(2, [[(0, 1)]]), "Conv and Pool"),
+        (lambda: Layout(2, [Conv([(0, 2)])]), "not among 0 to 1"),
+        (lambda: Layout(3, [Pool([(0, 1)]), Conv([(0, 2)])]), "Step 1 uses qubit 0, which was pooled away"),
+        (lambda: Layout(2, [Pool([(0, 1)])], readout=[0]), "readout uses qubit 0"),
+        (lambda: Layout(2, [Pool([(0, 1)])], readout=[{1: "H"}]), "Unknown Pauli"),
+    ],
+)
+def test_a_users_mistakes_are_named(build, message):
+    with pytest.raises(ValueError, match=message):
+        build()

@@ -2,6 +2,7 @@
 
 from ._checks import check_choice, check_count
 from .ansatz import Ansatz, as_ansatz, layered_ansatz, random_ansatz
+from .assembly import Assembly, Part, Slot, qcnn_circuit, qcnn_layout
 from .blocks import CONV_BLOCKS, POOL_BLOCKS, Block, as_block, conv_block, pool_block
 from .conversion import elementary, observables_to_qiskit, to_qiskit
 from .devices import Resources, estimate, get_device, resources
@@ -9,11 +10,14 @@ from .drawing import draw
 from .encoders import ENCODERS, FRQI, NEQR, Amplitude, Angle, DenseAngle, Encoder, Threshold, as_encoder
 from .export import to_cirq_json, to_qasm
 from .gates import cluster_state, controlled, is_gate, line, to_z_basis, without_entanglement
-from .layout import LAYOUTS, Layout, Part, Slot, qcnn_circuit, qcnn_layout
+from .layout import Conv, Layout, Pool
 from .measurement import defer_measurements
+from .named_layouts import LAYOUTS
 from .noise import Noise, as_noise
+from .qiskit_import import as_cirq, from_qiskit
 from .serialization import from_json, to_json
 from .standard import flat_circuit, substitute
+from .state_vectors import states
 from .tfq_gates import tfq_operations
 
 __all__ = [
@@ -26,17 +30,21 @@ __all__ = [
     "Amplitude",
     "Angle",
     "Ansatz",
+    "Assembly",
     "Block",
+    "Conv",
     "DenseAngle",
     "Encoder",
     "Layout",
     "Noise",
     "Part",
+    "Pool",
     "Resources",
     "Slot",
     "Threshold",
     "as_ansatz",
     "as_block",
+    "as_cirq",
     "as_encoder",
     "as_noise",
     "check_choice",
@@ -50,6 +58,7 @@ __all__ = [
     "estimate",
     "flat_circuit",
     "from_json",
+    "from_qiskit",
     "get_device",
     "is_gate",
     "layered_ansatz",
@@ -60,6 +69,7 @@ __all__ = [
     "qcnn_layout",
     "random_ansatz",
     "resources",
+    "states",
     "substitute",
     "tfq_operations",
     "to_cirq_json",

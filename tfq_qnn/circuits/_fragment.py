@@ -40,6 +40,8 @@ class Fragment:
                     f"The {kind} may hold only unitary gates, measurements and resets; got {operation}. "
                     "Give noise to the layer's `noise`."
                 )
+            if any(getattr(condition, "index", -1) >= 0 for condition in operation.classical_controls):
+                raise ValueError(f"The {kind} may repeat, so its conditions must count results from the end.")
         find_readings(list(self.circuit.all_operations()))
 
     @property

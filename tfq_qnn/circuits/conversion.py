@@ -250,9 +250,7 @@ def _is_elementary(gate: cirq.Gate | None) -> bool:
 @lru_cache(maxsize=1024)
 def _synthesise(gate: cirq.Gate) -> list[tuple[cirq.Gate, list[int]]]:
     """Returns elementary gates and the places among the gate's qubits where they act."""
-    result = _synthesiser().run(
-        to_qiskit(cirq.Circuit(gate.on(*cirq.LineQubit.range(cirq.num_qubits(gate)))))
-    )
+    result = synthesiser().run(to_qiskit(cirq.Circuit(gate.on(*cirq.LineQubit.range(cirq.num_qubits(gate))))))
     return [
         (_ELEMENTARY[step.name](*step.params), [result.find_bit(qubit).index for qubit in step.qubits])
         for step in result.data
@@ -260,7 +258,8 @@ def _synthesise(gate: cirq.Gate) -> list[tuple[cirq.Gate, list[int]]]:
 
 
 @cache
-def _synthesiser() -> Any:
+def synthesiser() -> Any:
+    """Returns the passes that write a Qiskit circuit in one-qubit rotations, X, H and CNOT."""
     from qiskit.transpiler import generate_preset_pass_manager
 
     return generate_preset_pass_manager(1, basis_gates=list(_ELEMENTARY), qubits_initially_zero=False)
