@@ -38,8 +38,8 @@ def test_each_standard_gate_stays_one_gate(name):
     assert len(list(from_qiskit(holding(STANDARD[name])).all_operations())) == 1
 
 
-def named_like_a_standard_gate():
-    inner = QuantumCircuit(1, name="x", global_phase=T[0] / 2)
+def own_gate(name):
+    inner = QuantumCircuit(1, name=name, global_phase=T[0] / 2)
     inner.ry(T[1], 0)
     return inner.to_gate()
 
@@ -61,8 +61,8 @@ def named_like_a_standard_gate():
         lambda: library.StatePreparation([0.5, 0.5j, -0.5, 0.5]),
         lambda: library.PauliEvolutionGate(SparsePauliOp("XYZ", 0.7), T[0]),
         lambda: library.zz_feature_map(3).compose(library.efficient_su2(3, reps=1)).to_gate(),
-        named_like_a_standard_gate,
-        lambda: named_like_a_standard_gate().control(1, annotated=False),
+        lambda: own_gate("x"),
+        lambda: own_gate("own").control(1, annotated=False),
     ],
 )
 def test_composite_gates(build):

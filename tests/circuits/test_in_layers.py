@@ -9,10 +9,12 @@ import pytest
 import sympy
 import tensorflow as tf
 from gate_zoo import GATES
-from reference import cirq_values
+from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter
+from reference import branching_values, cirq_values
 
-from tfq_qnn import CircuitLayer, load_model
-from tfq_qnn.circuits import line
+from tfq_qnn import QCNN, CircuitLayer, load_model
+from tfq_qnn.circuits import Conv, Layout, Pool, line, states, to_qasm
 
 A, B, C, D = QUBITS = line(4)
 S, T = sympy.symbols("s t")
@@ -70,3 +72,32 @@ def test_a_model_file_runs_no_code(tmp_path):
     with pytest.raises((ValueError, TypeError), match="text is not allowed"):
         load_model(tmp_path / "changed.keras")
     assert not marker.exists()
+
+
+def test_a_users_layout_runs_saves_draws_and_exports(tmp_path):
+    program = QuantumCircuit(3)
+    program.rzx(Parameter("t"), 0, 2)
+    program.ry(Parameter("u"), 1)
+    steps = [Conv([(0, 1, 2), (3, 2, 1)], program), Pool([(0, 3, 2)], "measure"), Conv([(1, 2)])]
+    layer = QCNN(layout=Layout(4, steps, readout=[1, {1: "Z", 2: "X"}]), conv="hur1", seed=0)
+    x = np.array([0.1, 0.9, 0.4, 0.7])
+    circuit = layer.to_cirq(x)
+    expected = branching_values(circuit.all_operations(), [cirq.Z(B), cirq.Z(B) * cirq.X(C)], QUBITS)
+    model = load_model(saved(layer, (4,), tmp_path / "m.keras"))
+    np.testing.assert_allclose(model(x[None])[0], expected, atol=1e-5)
+    np.testing.assert_allclose(layer.estimate(x[None])[0], expected, atol=1e-5)
+    assert model.layers[0].layout == layer.layout
+    assert "if m1" in layer.draw(x)
+    assert "if (m_3 == 1)" in to_qasm(circuit, layer.observables)
+
+
+def test_congs_exact_layer_recognises_the_cluster_state():
+    spins = line(9)
+    cluster = cirq.Circuit(cirq.H.on_each(spins), map(cirq.CZ, spins, spins[1:]))
+    samples = states([cluster, cluster + cirq.X(spins[4]), cluster + cirq.Z(spins[4])])
+    np.testing.assert_allclose(QCNN(9, "cong_exact", "state")(samples), [[1], [1], [-1]], atol=1e-5)
+
+
+def test_a_tree_that_measures_starts_by_averaging():
+    layer = QCNN(2, "tree", cluster=False, pool="measure", seed=0)
+    np.testing.assert_allclose(layer(np.array([[0.0, 0], [0, 1], [1, 1]]))[:, 0], [1, 0, -1], atol=0.2)

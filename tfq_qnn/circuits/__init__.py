@@ -1,7 +1,7 @@
 """The Cirq circuits that define every model. Nothing here needs TensorFlow."""
 
 from ._checks import check_choice, check_count
-from .ansatz import Ansatz, as_ansatz, layered_ansatz, random_ansatz
+from .ansatz import Ansatz, as_ansatz, balanced_ansatz, layered_ansatz, random_ansatz
 from .assembly import Assembly, Part, Slot, qcnn_circuit, qcnn_layout
 from .blocks import CONV_BLOCKS, POOL_BLOCKS, Block, as_block, conv_block, pool_block
 from .conversion import elementary, observables_to_qiskit, to_qiskit
@@ -47,6 +47,7 @@ __all__ = [
     "as_cirq",
     "as_encoder",
     "as_noise",
+    "balanced_ansatz",
     "check_choice",
     "check_count",
     "cluster_state",

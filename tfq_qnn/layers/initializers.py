@@ -8,7 +8,7 @@ import cirq
 import numpy as np
 from scipy.optimize import least_squares
 
-from ..circuits import Block, Layout, line
+from ..circuits import Assembly, Block, defer_measurements, is_gate, line
 from ..circuits.gates import numbered_symbols
 from .fast_backend import unitary_function
 from .framework import keras
@@ -67,7 +67,7 @@ def first_angles(
     return lambda shape, dtype=None: draw(tuple(shape)).astype(getattr(dtype, "name", dtype))
 
 
-def averaging(layout: Layout, conv: Block, pool: Block, cluster: bool, weights: np.ndarray) -> np.ndarray:
+def averaging(layout: Assembly, conv: Block, pool: Block, cluster: bool, weights: np.ndarray) -> np.ndarray:
     """Adds to `weights` the angles with which each block passes on the mean of its two qubits' Z.
 
     Random blocks shrink the signal at every stage, so a deep tree would start on a plateau.
@@ -85,14 +85,16 @@ def _fit(conv: Block, pool: Block, targets: _Targets) -> np.ndarray:
     a, b = pair = line(2)
     count = conv.num_parameters
     symbols = numbered_symbols("p", count + pool.num_parameters)
-    unitary = unitary_function(
-        [*conv.on(a, b, symbols[:count]), *pool.on(a, b, symbols[count:])], pair, symbols
-    )
+    blocks = [*conv.on(a, b, symbols[:count]), *pool.on(a, b, symbols[count:])]
+    operations, spares = defer_measurements(blocks, [cirq.Z(b)], pure=True)
+    if not symbols or not all(map(is_gate, operations)):  # A reset has no matrix to fit.
+        return np.zeros(len(symbols))
+    unitary = unitary_function(operations, [*spares, *pair], symbols)
     strings = np.array([cirq.unitary(cirq.DensePauliString(letters)) for letters, _ in targets])
-    sink = np.diag([1, -1, 1, -1])
+    sink = np.diag([1, -1] * 2 ** (1 + len(spares)))
 
     def residuals(parameters: np.ndarray) -> np.ndarray:
-        matrix = unitary(parameters)
+        matrix = unitary(parameters)[:, :4]  # The spare qubits start in 0.
         return np.einsum("sij,ji->s", strings, matrix.conj().T @ sink @ matrix).real / 4 - [
             v for _, v in targets
         ]

@@ -8,12 +8,12 @@ import cirq
 import numpy as np
 
 from .. import circuits
-from ..circuits import Block, Encoder, Part
-from ..circuits.blocks import BlockFunction
+from ..circuits import Encoder, Layout, Part
+from ..circuits.blocks import BlockLike
 from .framework import register
 from .image_layer import ImageLayer
 from .initializers import averaging
-from .readout import ObservablesLike
+from .readout import Expectations, ObservablesLike
 from .spec import CLUSTER
 
 
@@ -24,13 +24,15 @@ class QCNN(ImageLayer):
     The defaults are Upadhyay's circuit: 16 values, 84 weights, one Z expectation in [-1, 1].
 
     Args:
-        qubits: The width. With the encoder, it sets `input_size`.
-        layout: "ring" or "tree"; see `tfq_qnn.circuits.qcnn_layout` for this and the next options.
+        qubits: The width: by default 16, or that of a `Layout`. With the encoder, it sets `input_size`.
+        layout: "ring", "tree", "hur", "cong", "cong_exact" or a `Layout`; see `tfq_qnn.circuits.qcnn_layout`
+            for this and the next options.
         encoder: A name in `tfq_qnn.circuits.ENCODERS`, an encoder, or "state" for samples that are state
             vectors of 2^qubits real or complex amplitudes.
         cluster: Whether a cluster state precedes the encoder. By default, it does for rotation encoders.
         readouts: The number of qubits that are read. Pooling stops at the last stage with that many or more.
-        conv: The convolution block: a name, a `Block`, or a function `(a, b, parameters)` of Cirq gates.
+        conv: The convolution block: a name, a `Block`, a Cirq or Qiskit circuit, or a function
+            `(a, b, parameters)` of Cirq operations.
         pool: The pooling block, likewise, on `(source, sink)`.
         shared: Whether the blocks of a layer share their weights.
         depth: Conv layers in each stage.
@@ -38,7 +40,7 @@ class QCNN(ImageLayer):
         grid: The image's (rows, columns), for a tree that pools along both.
         entangle: False drops the multi-qubit gates outside the encoder, as a control.
         observables: A function from the qubits that are read to Pauli strings or sums, or "probabilities"
-            for their joint outcomes. By default, Z on each.
+            for their joint outcomes. By default, the layout's own readout.
         value_range: The inputs' bounds. None takes angles as radians and amplitudes as they are.
         **kwargs: See `QuantumLayer`.
 
@@ -54,14 +56,14 @@ class QCNN(ImageLayer):
 
     def __init__(
         self,
-        qubits: int = 16,
-        layout: str = "ring",
+        qubits: int | None = None,
+        layout: str | Layout = "ring",
         encoder: str | Encoder = "angle",
         cluster: bool | None = None,
         readouts: int = 1,
         *,
-        conv: str | BlockFunction | Block = "tfq",
-        pool: str | BlockFunction | Block = "tfq",
+        conv: BlockLike = "tfq",
+        pool: BlockLike = "tfq",
         shared: bool = True,
         depth: int = 1,
         uploads: int = 1,
@@ -72,6 +74,8 @@ class QCNN(ImageLayer):
         **kwargs: Any,
     ) -> None:
         super().__init__(encoder, value_range, uploads, entangle, observables, **kwargs)
+        if qubits is None:
+            qubits = layout.qubits if isinstance(layout, Layout) else 16
         name = type(self.encoder).__name__
         self.cluster = self.encoder.rotates if cluster is None else bool(cluster)
         if not self.encoder.rotates and (self.cluster or grid is not None):
@@ -96,7 +100,10 @@ class QCNN(ImageLayer):
             self._order = np.arange(np.prod(shape)).reshape(qubits, -1)[stages.pixel_order].ravel()
         line = circuits.line(self.qubits)
         opening = [Part(CLUSTER, tuple(line), tuple(cirq.flatten_to_ops(circuits.cluster_state(line))))]
-        readout = self._make_readout(stages.readout_qubits, line)
+        is_own = observables is None
+        readout = (
+            Expectations(stages.observables) if is_own else self._make_readout(stages.readout_qubits, line)
+        )
         spec = self._make_spec(shape, opening * self.cluster, [stages.segments], readout, stages.symbols)
         tree = partial(averaging, stages, self.conv, self.pool, self.cluster) if layout == "tree" else None
         self._assemble(spec, (len(stages.symbols),), tree=tree)
@@ -105,6 +112,17 @@ class QCNN(ImageLayer):
     def input_size(self) -> int:
         """The number of values in a sample."""
         return self._spec.features // (2 if self._spec.state_is_given else 1)
+
+    def get_config(self) -> dict[str, Any]:
+        layout = self.layout.to_config() if isinstance(self.layout, Layout) else self.layout
+        return {**super().get_config(), "layout": layout}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Any:
+        layout = (
+            config["layout"] if isinstance(config["layout"], str) else Layout.from_config(config["layout"])
+        )
+        return super().from_config({**config, "layout": layout})
 
     def _pixel_order(self) -> list[int] | None:
         return None if self._order is None else self._order.tolist()
