@@ -33,6 +33,7 @@ MODEL_FLAGS = {
     "--resize": "pick",
     "--colour": "",
     "--encoder": "dense_angle",
+    "--axis": "y",
     "--threshold": "0.1",
     "--frqi-angle": "linear",
     "--ancillas": "",
@@ -40,6 +41,10 @@ MODEL_FLAGS = {
     "--uploads": "2",
     "--entangle": "",
     "--frozen": "",
+    "--regularizer": "l1",
+    "--penalty": "0.5",
+    "--constraint": "non_neg",
+    "--observables": "x z",
     "--backend": "tfq",
     "--gradient": "parameter_shift",
     "--seed": "1",
@@ -65,6 +70,7 @@ MODEL_FLAGS = {
     "--kernel-size": "1 2",
     "--strides": "2",
     "--padding": "same",
+    "--mix-channels": "",
     "--rotations": "5",
     "--ansatz-layers": "2",
     "--ansatz": "circuit.json",
@@ -83,11 +89,12 @@ BUDGET_FLAGS = {
 }
 # Between them, these turn on and off what other flags depend on.
 STARTS = [
-    "qcnn --qubits 4 --conv hur1 --pool hur --noise 0.1",
+    "qcnn --qubits 4 --conv hur1 --pool hur --noise 0.1 --regularizer l2",
     "qcnn --qubits 4 --conv hur1 --pca --loss mse --encoder threshold --no-baseline",
-    "qcnn --qubits 4 --conv hur1 --encoder amplitude --frozen --data three.npz",
+    "qcnn --qubits 4 --conv hur1 --encoder amplitude --frozen --observables probabilities",
     "quanv --filters 1 --rotations 9 --kernel-size 4 --image-size 5",
     "quanv --filters 1 --ansatz-layers 1 --pool-size 1 --encoder neqr --bits 3 --data validated.npz",
+    "quanv --filters 1 --rotations 4 --encoder amplitude --mix-channels --no-baseline",
 ]
 
 
@@ -98,8 +105,8 @@ class Stop(Exception):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("flags"), np.random.default_rng(0)
-    for name, classes in (("two", 2), ("other", 2), ("three", 3), ("validated", 2)):
-        x, y = rng.integers(0, 256, (60, 6, 6, 3), np.uint8), np.arange(60) % 5 % classes
+    for name in ("two", "other", "validated"):
+        x, y = rng.integers(0, 256, (60, 6, 6, 3), np.uint8), np.arange(60) % 5 % 2
         own = {"x_val": x[50:], "y_val": y[50:]} if name == "validated" else {}
         np.savez(
             folder / f"{name}.npz", x_train=x[:40], y_train=y[:40], x_test=x[40:50], y_test=y[40:50], **own
@@ -128,8 +135,7 @@ def outcomes(folder, monkeypatch, capsys):
             main([family, "--data", "two.npz", *flags])
         except Stop as stopped:
             return stopped.args[0]
-        [line] = capsys.readouterr().err.splitlines()
-        assert line.startswith("tfq-qnn: error: ")
+        assert capsys.readouterr().err.splitlines()[-1].startswith("tfq-qnn: error: ")
 
     return outcomes
 
@@ -144,9 +150,10 @@ def recipe(classifier, data, settings):
             facts += [layer.trainable, [weight.tobytes() for weight in layer.get_weights()]]
             if isinstance(layer, QuantumLayer):
                 patches = layer.patches(inputs) if hasattr(layer, "patches") else None
-                one = inputs[0] if patches is None else patches[0, 0, 0, 0]
+                one = inputs[0] if patches is None else patches[(0,) * (4 - layer.mix_channels)]
                 facts += [repr(layer.to_cirq(one)), np.shape(patches), layer.shots, layer.backend]
-                facts.append(layer.trainable and layer.gradient)
+                rules = [each and vars(each) for each in (layer.regularizer, layer.constraint)]
+                facts += [layer.observables, layer.trainable and [layer.gradient, rules]]
             else:
                 facts.append([type(layer), layer.get_config() | {"name": None}])
     return repr(facts)

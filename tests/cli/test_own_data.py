@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_digits, load_wine
 
+import tfq_qnn
 from tfq_qnn.data import load
 from tfq_qnn.files import read_json
 
@@ -107,6 +108,14 @@ def test_other_digits_need_their_white_level_and_keep_all_ten_classes(run, evalu
     found = read_json(tmp_path / "out" / "metrics.json")
     assert found["class_names"] == list("0123456789")
     assert scores(evaluate("{}", tmp_path / "out")) == pytest.approx(scores(found["models"]["qcnn"]))
+
+    # The level described that file, and ordinary pictures have their own.
+    files = save_pictures(tmp_path / "new", small.images[300:303, ..., None] / 16, small.target[300:303])
+    run("predict {} {} --out {}", tmp_path / "out", files[0], tmp_path / "out.csv")
+    expected = tfq_qnn.load_model(tmp_path / "out" / "model.keras")(small.images[300:301, ..., None] / 16)
+    predicted = float(read_csv(tmp_path / "out.csv")[0]["probability of 0"])
+    assert predicted == pytest.approx(float(expected[0, 0]), abs=0.01)
+    assert evaluate("{} --data {}", tmp_path / "out", tmp_path / "new")["test_images"] == 3
 
 
 def test_test_images_that_copy_training_images_are_counted(run, evaluate, digits, tmp_path, capsys):

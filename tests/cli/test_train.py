@@ -118,6 +118,32 @@ def test_three_classes_with_a_block_from_a_file(run, pictures, tmp_path):
     assert qcnn["test_accuracy"] > 0.75
 
 
+def test_three_classes_from_the_outcomes_of_two_pooled_qubits(run, pictures, tmp_path):
+    flags = "--qubits 4 --encoder amplitude --observables probabilities --pool hur --epochs 12 --no-baseline"
+    run(f"qcnn {flags} --regularizer l2 --penalty 1e-4 --data {{}} --out {{}}", pictures, tmp_path)
+    qcnn, layer = metrics(tmp_path)["models"]["qcnn"], tfq_qnn.load_model(tmp_path / "model.keras").layers[-2]
+    assert (layer.readouts, len(layer.observables), qcnn["classical_parameters"]) == (2, 4, 6)
+    assert layer.regularizer.l2 == pytest.approx(1e-4) and qcnn["test_accuracy"] > 0.75
+
+
+def test_stacked_layers_that_mix_channels(run, pictures, tmp_path):
+    flags = "--mix-channels --encoder amplitude --observables x z --filters 2 3 --image-size 8"
+    run(f"quanv {flags} --epochs 6 --learning-rate 0.05 --data {{}} --out {{}}", pictures, tmp_path)
+    assert min(model["test_accuracy"] for model in metrics(tmp_path)["models"].values()) > 0.7
+    resize, first, pool, second = tfq_qnn.load_model(tmp_path / "model.keras").layers[:4]
+    file = next(pictures.glob("test/*/*.png"))
+    between = pool(first(resize(np.asarray(Image.open(file))[None] / np.float32(255))))
+    outputs = np.asarray(second(between))
+    # Each filter reads X and Z on the two qubits that 2x2 pixels take, however many channels come in.
+    assert (between.shape[-1], outputs.shape[-1]) == (2 * 4, 3 * 4)
+
+    run("export {} --channel 0", tmp_path, status=1)
+    run("draw {} --layer 1 --patch 1 0 --image {}", tmp_path, file)
+    circuit = second.to_cirq(second.patches(between)[0, 1, 0])
+    expected = cirq.Simulator().simulate_expectation_values(circuit, second.observables)
+    np.testing.assert_allclose(outputs[0, 1, 0, :4], np.real(expected), atol=1e-4)
+
+
 def test_the_paper_preset_is_one_run_of_the_reproduction(run, real_data, tmp_path):
     from tfq_qnn.papers.mattern.data import paper_data
     from tfq_qnn.papers.mattern.training import train_run
@@ -137,10 +163,13 @@ def test_the_paper_preset_is_one_run_of_the_reproduction(run, real_data, tmp_pat
     [
         ("--qubits 4 --classes 0 1 2 --pool hur", "--pool hur needs enough --qubits"),
         ("--validation 0 --keep-best", "--keep-best needs validation images"),
+        ("--observables x y z", "2 classes take at most as many --observables"),
+        ("--classes 0 1 2 --observables probabilities --readouts 1", "need --readouts 2 to 16"),
+        ("--initializer nonsense", "Unknown initializer"),
         ("--data nowhere", "nowhere: no such file"),
         ("--classes 3 eleven", "no class 'eleven'"),
         ("--image-size 5", "takes 16 values, but a 5x5x1 image has 25"),
-        ("--qubits 2 --classes 0 1 2", "3 classes need at least as many --qubits"),
+        ("--qubits 2 --classes 0 1 2", "3 classes need at least 3 --qubits"),
         ("--conv missing.json", "missing.json: No such file"),
         ("--conv hur10", "hur10"),
         ("--encoder nowhere:Mine", "cannot import the encoder"),

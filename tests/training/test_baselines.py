@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tfq_qnn.data import load
+from tfq_qnn.data import Split, load
 from tfq_qnn.training.fitting.augmentation import augmentation
 from tfq_qnn.training.fitting.trainer import train_classifier
 from tfq_qnn.training.models import apply_layers, build_baseline
@@ -33,7 +33,20 @@ def test_the_dense_network_finds_the_rare_class_of_breastmnist(real_data):
 def test_no_unit_is_without_a_gradient():
     data = load(classes=["3", "6"])
     for settings in (QCNNSettings(), QuanvSettings()):
-        assert build_baseline(settings, data, 84).body[1](np.float32([-1])) < 0
+        activation = build_baseline(settings, data, 84).body[1]
+        assert np.all(activation(-np.ones((1, *activation.alpha.shape), np.float32)) < 0)
+
+
+def test_normalisation_is_ready_after_a_few_steps_on_dim_images():
+    settings = QuanvSettings(classes=("0", "1"), limit=60, epochs=2, batch_size=20, image_size=(8,))
+    data = settings.load_data()
+    dim = {
+        name: Split(each.images / 10, each.labels)
+        for name, each in vars(data).items()
+        if isinstance(each, Split)
+    }
+    result = baseline(settings, replace(data, **dim))
+    assert result.validation_loss < 1.2 * result.history["loss"][-1] < 0.6
 
 
 @pytest.mark.parametrize("kind", ["mirror", "flip", "rotate", "shift", "zoom", "contrast"])

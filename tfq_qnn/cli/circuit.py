@@ -58,7 +58,7 @@ def _choose(arguments: Namespace) -> tuple[QuantumLayer, np.ndarray, dict[str, A
     if not options and (arguments.filter, arguments.channel, arguments.patch) != (None, None, None):
         raise ValueError(f"--filter, --channel and --patch need a quanvolution, not a {type(layer).__name__}")
     sample, origin = saved.circuit_input(
-        layer, arguments.image, arguments.invert, arguments.patch, arguments.channel or 0
+        layer, arguments.image, arguments.invert, arguments.patch, arguments.channel
     )
     print(f"The circuit encodes {origin}", file=sys.stderr)
     return layer, sample, options

@@ -21,7 +21,8 @@ def predict(arguments: Namespace) -> None:
     """Prints the likeliest class of each image file, or of each row of features."""
     check_out_file(arguments)
     saved = SavedModel.load(arguments.model)
-    classes, (names, samples) = saved.class_names, saved.read(arguments.images, arguments.invert)
+    classes = saved.class_names
+    names, samples = saved.read(arguments.images, arguments.invert, **given(arguments, Reading))
     results = [
         ({"file": name, "class": classes[row.argmax()]}, row)
         for name, row in zip(names, saved.predict(samples), strict=True)

@@ -54,8 +54,8 @@ def _check(arguments: Namespace) -> None:
         if arguments.command == "compare":
             _check_comparison(arguments, start)
         arguments.settings = start.updated(**arguments.given)
-    elif arguments.command == "evaluate":
-        Reading().updated(**given(arguments, Reading))
+    Reading().updated(**given(arguments, Reading))
+    if arguments.command == "evaluate":
         changes = given(arguments, Simulation)
         if arguments.device and set(changes) - {"shots"}:
             raise ValueError("a device has its own noise; with --device, only --shots applies")
@@ -129,6 +129,7 @@ def _add_model_commands(commands: Any) -> None:
     )
     parser.add_argument("images", nargs="+", type=Path, metavar="FILE")
     _add_invert(parser)
+    add_flags(parser, Reading, skip=["label_column"])
     _add_file(parser, "also write every class's probability to this CSV file")
 
     summary = "score a model's test set, under noise or on a device"

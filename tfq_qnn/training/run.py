@@ -60,6 +60,8 @@ def run_folder(settings: Settings, data: Dataset, destination: Destination) -> I
 
 
 def _fits_pqc(settings: Settings) -> bool:
-    """PQC has no noise and no data gates after trained ones; there the layer's own TFQ backend takes over."""
-    plain = settings.uploads == 1 and make_noise(settings) is None
-    return settings.family == "qcnn" and settings.backend == "tfq" and plain
+    """Whether a PQC can express the model. If not, the layer's own TFQ backend takes over."""
+    extras = make_noise(settings), settings.regularizer, settings.constraint, settings.reads_probabilities
+    return (
+        settings.family == "qcnn" and settings.backend == "tfq" and settings.uploads == 1 and not any(extras)
+    )

@@ -33,6 +33,7 @@ class MatternSettings(QuanvSettings):
             image_size=(14, 14),
             filters=(1,),
             rotations=ROTATIONS[2],
+            ansatz="random",
             pool_size=1,
             normalise=False,
             epochs=EPOCHS,

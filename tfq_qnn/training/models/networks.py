@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import tensorflow as tf
@@ -10,11 +11,12 @@ from tfq_qnn.data import Dataset
 from tfq_qnn.layers import Readout, Resize
 from tfq_qnn.training.models.classifier import Classifier, Layer, apply_layers
 from tfq_qnn.training.models.inputs import preprocessing
-from tfq_qnn.training.models.quantum import make_encoder, make_qcnn, make_quanv
+from tfq_qnn.training.models.quantum import make_qcnn, make_quanvs
 from tfq_qnn.training.settings import QCNNSettings, QuanvSettings, Settings
 
 # Keras's momentum of 0.99 lags hundreds of steps behind a circuit that is still learning.
 _MOMENTUM = 0.8
+_LOGIT_SCALE = 32
 
 
 def build(settings: Settings, data: Dataset) -> Classifier:
@@ -22,14 +24,15 @@ def build(settings: Settings, data: Dataset) -> Classifier:
     tf.keras.utils.set_random_seed(settings.seed)
     fixed = preprocessing(settings, data)
     if isinstance(settings, QCNNSettings):
-        body = [make_qcnn(settings, _outputs(settings, data))]
+        _check_readouts(settings, len(data.class_names))
+        body = [make_qcnn(settings, len(data.class_names))]
         if settings.normalise:
             # A random circuit's readouts can vary by less than Keras's epsilon.
             options = {"epsilon": 1e-10, "center": False, "scale": False}
             body.append(tf.keras.layers.BatchNormalization(momentum=_MOMENTUM, **options))
         return _assemble("qcnn", settings, data, fixed, body, _qcnn_readout(settings, data))
     assert isinstance(settings, QuanvSettings)
-    stages = [[make_quanv(settings, index)] for index in range(len(settings.filters))]
+    stages = [[layer] for layer, _ in make_quanvs(settings, _input_shape(fixed, data)[-1])]
     return _assemble("quanv", settings, data, fixed, _with_head(stages, settings, data))
 
 
@@ -44,14 +47,11 @@ def build_baseline(settings: Settings, data: Dataset, parameters: int) -> Classi
     if isinstance(settings, QCNNSettings):
         return _dense_baseline(settings, data, fixed, parameters)
     assert isinstance(settings, QuanvSettings)
-    channels = apply_layers(fixed, data.train.images[:1]).shape[-1]
-    stages = []
-    for filters in settings.filters:
-        channels *= filters * make_encoder(settings).num_qubits(settings.kernel_size)
-        convolution = tf.keras.layers.Conv2D(
-            channels, settings.kernel_size, settings.strides, settings.padding
-        )
-        stages.append([convolution, _activation(settings)])
+    window = settings.kernel_size, settings.strides, settings.padding
+    stages = [
+        [tf.keras.layers.Conv2D(channels, *window), _activation(settings)]
+        for _, channels in make_quanvs(settings, _input_shape(fixed, data)[-1])
+    ]
     return _assemble("conv", settings, data, fixed, _with_head(stages, settings, data))
 
 
@@ -73,24 +73,46 @@ def _assemble(
     return classifier
 
 
+def _input_shape(fixed: list[Layer], data: Dataset) -> tuple[int, ...]:
+    return apply_layers(fixed, data.train.images[:1]).shape[1:]
+
+
 def _outputs(settings: Settings, data: Dataset) -> int:
     classes = len(data.class_names)
-    allowed = (1, 2) if classes == 2 else (classes,)
-    outputs = getattr(settings, "readouts", None) or allowed[0]
-    if outputs not in allowed:
-        raise ValueError(f"{classes} classes need --readouts {' or '.join(map(str, allowed))}, got {outputs}")
+    outputs = settings.outputs(classes)
     if settings.loss == "mse" and outputs > 1:
         raise ValueError(f"--loss mse needs two classes and one output, got {outputs} outputs")
-    if isinstance(settings, QCNNSettings) and outputs > settings.qubits:
-        raise ValueError(f"{classes} classes need at least as many --qubits, got {settings.qubits}")
     return outputs
+
+
+def _check_readouts(settings: QCNNSettings, classes: int) -> None:
+    """Refuses too few measured qubits, and a qubit or a Pauli that no class would use."""
+    qubits, fewest = (
+        settings.measured_qubits(classes),
+        replace(settings, readouts=None).measured_qubits(classes),
+    )
+    paulis = len(settings.observables)
+    most = max(fewest, settings.qubits) if settings.reads_probabilities else math.ceil(classes / paulis)
+    if not fewest <= qubits <= most:
+        allowed = fewest if fewest == most else f"{fewest} to {most}"
+        raise ValueError(f"{classes} classes need --readouts {allowed}, got {qubits}")
+    if paulis > classes:
+        raise ValueError(f"{classes} classes take at most as many --observables, got {paulis}")
+    if qubits > settings.qubits:
+        raise ValueError(
+            f"{classes} classes need at least {qubits} --qubits, got {settings.qubits}"
+            + "; or add --observables probabilities" * (not settings.reads_probabilities)
+        )
 
 
 def _qcnn_readout(settings: QCNNSettings, data: Dataset) -> Readout:
     trainable = settings.train_readout
     if trainable is None:
         trainable = settings.frozen or _outputs(settings, data) > 1
-    return Readout(data.class_names, scale=settings.logit_scale, trainable=trainable)
+    scale = settings.logit_scale or (1 if settings.reads_probabilities else _LOGIT_SCALE)
+    return Readout(
+        data.class_names, scale, from_probabilities=settings.reads_probabilities, trainable=trainable
+    )
 
 
 def _with_head(stages: Sequence[list[Layer]], settings: QuanvSettings, data: Dataset) -> list[Layer]:
@@ -107,12 +129,15 @@ def _with_head(stages: Sequence[list[Layer]], settings: QuanvSettings, data: Dat
 
 def _activation(settings: Settings) -> Layer:
     """Pixels are never negative, so many ReLU units start below zero on every image, and never learn."""
-    return tf.keras.layers.ReLU(negative_slope=0.0 if settings.plain_baseline else 0.1)
+    if settings.plain_baseline:
+        return tf.keras.layers.ReLU()
+    # A leaky ReLU. TensorFlow's own op, after a convolution, makes its graph optimiser print an error.
+    return tf.keras.layers.PReLU(tf.keras.initializers.Constant(0.1), trainable=False)
 
 
 def _dense_baseline(settings: QCNNSettings, data: Dataset, fixed: list[Layer], parameters: int) -> Classifier:
     outputs = _outputs(settings, data)
-    shape, shrink = apply_layers(fixed, data.train.images[:1]).shape[1:], []
+    shape, shrink = _input_shape(fixed, data), []
 
     def units() -> int:
         return max(1, math.ceil((parameters - outputs) / (math.prod(shape) + 1 + outputs)))

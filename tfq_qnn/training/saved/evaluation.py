@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from tfq_qnn.data import Dataset, Split
@@ -99,9 +100,19 @@ def _recovered(saved: SavedModel, run: TrainingRun, reading: dict[str, Any]) -> 
 def _other_images(
     saved: SavedModel, run: TrainingRun | None, source: str, reading: dict[str, Any]
 ) -> tuple[Split, list[str]]:
-    settings = run.settings if run else QuanvSettings(white_level=saved.inputs.white_level)
+    settings = run.settings if run else QuanvSettings()
+    # How the run's files were read holds only for files of the same kind.
+    settings = replace(
+        settings,
+        data=source,
+        limit=None,
+        white_level=saved.inputs.white_level if Path(source).expanduser().is_dir() else None,
+        label_column=settings.label_column if saved.inputs.scaling else None,
+    )
     # The built-in digits have a fixed test set, although it is not stored apart.
-    data = _load(saved, replace(settings, data=source, limit=None), reading, whole=source != "digits")
+    data = _load(saved, settings, reading, whole=source != "digits")
+    if settings.white_level and data.white_level:
+        data = _load(saved, replace(settings, white_level=None), reading, whole=True)
     if run is None or run.record is None:
         return data.test, [
             data.description,

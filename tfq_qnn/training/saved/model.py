@@ -31,7 +31,7 @@ class Inputs:
 
     Attributes:
         background: That of the images, if they had a plain one.
-        white_level: The run's `--white-level`.
+        white_level: The run's `--white-level`, if that described image files.
         scaling: That of the features, if the data were no images.
     """
 
@@ -43,7 +43,7 @@ class Inputs:
 def save_model(path: Path, model: tf.keras.Model, settings: Settings, data: Dataset) -> None:
     """Writes a .keras file atomically, with the `Inputs` of a model that was trained on `data`."""
     background = background_of(data.train.images) if data.kind == "pixels" else None
-    inputs = Inputs(background, settings.white_level, data.scaling)
+    inputs = Inputs(background, None if data.white_level else settings.white_level, data.scaling)
     with atomic_path(path) as temporary:
         model.save(temporary)
         with ZipFile(temporary, "a") as archive:
@@ -103,24 +103,31 @@ class SavedModel:
             raise ValueError(f"{self.path}: has no class names, as its last layer is not a tfq_qnn Readout")
         return tuple(self.model.layers[-1].class_names)
 
-    def read(self, paths: Sequence[Path], invert: bool | None = None) -> tuple[list[str], np.ndarray]:
+    def read(
+        self, paths: Sequence[Path], invert: bool | None = None, white_level: float | None = None
+    ) -> tuple[list[str], np.ndarray]:
         """Reads image files, or CSV files of features, as the training data were read.
 
         Args:
             paths: The files.
             invert: See `oriented`.
+            white_level: That of the image files, if it is not their own or the training files'.
 
         Returns:
             A name for each sample, and the samples.
         """
         if self.inputs.scaling is not None:
+            if white_level is not None:
+                raise ValueError("--white-level needs a model of images, or it would be ignored")
             tables = [(path, read_features(path, self.inputs.scaling)) for path in paths]
             names = [f"{path} row {row + 1}" for path, rows in tables for row in range(len(rows))]
             samples = np.concatenate([rows for _, rows in tables])
         elif len(self.input_shape) == 3:
             height, width, colours = self.input_shape
             names = list(map(str, paths))
-            samples = read_images(paths, (height, width, colours), white_level=self.inputs.white_level)
+            samples = read_images(
+                paths, (height, width, colours), white_level=white_level or self.inputs.white_level
+            )
         else:
             raise ValueError(f"{self.path}: takes inputs of shape {self.input_shape}, not images")
         return names, self.oriented(samples, invert, names)
@@ -184,7 +191,7 @@ class SavedModel:
         image: Path | None,
         invert: bool | None,
         patch: tuple[int, int] | None,
-        channel: int,
+        channel: int | None,
     ) -> tuple[np.ndarray, str]:
         """Returns the input of one of the layer's circuits, and a phrase that says what it is.
 
@@ -193,7 +200,7 @@ class SavedModel:
             image: The model's input. By default it is a ramp, which gives every pixel its own value.
             invert: See `oriented`.
             patch: A quanvolution's output row and column. By default, the central ones.
-            channel: A quanvolution's input channel.
+            channel: A quanvolution's input channel, unless it mixes them. By default, the first.
         """
         if image is None:
             sample = np.linspace(0, 1, np.prod(self.input_shape), dtype=np.float32).reshape(
@@ -207,11 +214,17 @@ class SavedModel:
         if not isinstance(layer, Quanv2D):
             return inputs[0], origin
         patches = np.asarray(layer.patches(inputs))[0]
-        rows, columns, channels = patches.shape[:3]
+        rows, columns = patches.shape[:2]
         row, column = patch or (rows // 2, columns // 2)
-        if not (0 <= row < rows and 0 <= column < columns and 0 <= channel < channels):
+        if not (0 <= row < rows and 0 <= column < columns):
             raise ValueError(
-                f"the layer has {rows}x{columns} patches of {channels} channels, counted from 0; "
-                f"got --patch {row} {column} and --channel {channel}"
+                f"the layer has {rows}x{columns} patches, counted from 0; got --patch {row} {column}"
             )
+        if layer.mix_channels:
+            if channel is not None:
+                raise ValueError("the layer's circuits read all channels, so --channel would be ignored")
+            return patches[row, column], f"patch ({row}, {column}) of {origin}"
+        channel, channels = channel or 0, patches.shape[2]
+        if not 0 <= channel < channels:
+            raise ValueError(f"the layer has {channels} channels, counted from 0; got --channel {channel}")
         return patches[row, column, channel], f"patch ({row}, {column}), channel {channel}, of {origin}"

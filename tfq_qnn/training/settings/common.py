@@ -122,6 +122,12 @@ class Settings(Simulation, Reading):
     )
 
     encoder: str = option("encoder", "angle", _ENCODER_HELP, metavar="NAME")
+    axis: Literal["x", "y", "z"] | None = option(
+        "encoder",
+        None,
+        "angle: the axis that a pixel turns its qubit about (x)",
+        needs=[with_encoder("angle")],
+    )
     threshold: float | None = option(
         "encoder",
         None,
@@ -142,6 +148,31 @@ class Settings(Simulation, Reading):
 
     entangle: bool = option("circuit", True, "keep the entangling gates")
     frozen: bool = option("circuit", False, "keep the circuit's first weights and train only what follows")
+    initializer: str = option(
+        "circuit",
+        "auto",
+        "the first weights: auto, uniform, identity, averaging (for a tree), or a Keras initialiser",
+        metavar="NAME",
+    )
+    regularizer: Literal["l1", "l2"] | None = option(
+        "circuit", None, "a Keras penalty on the circuit's weights", needs=[LEARNING_CIRCUIT]
+    )
+    penalty: float = option(
+        "circuit",
+        0.01,
+        "the regulariser's factor",
+        above=0,
+        needs=[LEARNING_CIRCUIT, Need("--regularizer", lambda s: s.regularizer)],
+    )
+    constraint: Literal["non_neg", "max_norm", "unit_norm"] | None = option(
+        "circuit", None, "a Keras constraint on each circuit's weights", needs=[LEARNING_CIRCUIT]
+    )
+    observables: tuple[Literal["x", "y", "z", "probabilities"], ...] = option(
+        "circuit",
+        ("z",),
+        "the Paulis to read on each measured qubit, or the probabilities of their joint outcomes",
+        distinct=True,
+    )
 
     backend: Literal["fast", "tfq"] = option("simulation", "fast", "the simulator to train on")
     gradient: Literal["adjoint", "parameter_shift"] = option(
@@ -193,6 +224,13 @@ class Settings(Simulation, Reading):
         super().__post_init__()
         if self.encoder not in ENCODER_NAMES and ":" not in self.encoder:
             raise ValueError(f"unknown encoder {self.encoder!r}; choose {_ENCODER_HELP}")
+        if self.reads_probabilities and len(self.observables) > 1:
+            raise ValueError("--observables takes Paulis or probabilities, not both")
+
+    @property
+    def reads_probabilities(self) -> bool:
+        """Whether the circuits give the probabilities of outcomes, and not expectations."""
+        return "probabilities" in self.observables
 
     @property
     def fills_encoder(self) -> bool:
@@ -203,6 +241,10 @@ class Settings(Simulation, Reading):
     def is_exact(self) -> bool:
         """Whether the circuits have neither shots nor noise."""
         return not (self.shots or self.noise or self.two_qubit_noise or self.readout_noise)
+
+    def outputs(self, classes: int) -> int:
+        """Returns how many of the model's outputs speak for the classes. One can speak for two."""
+        return 1 if classes == 2 else classes
 
     def self_contained(self: _S) -> _S:
         """Returns a copy that holds the text of each Cirq JSON file in place of its path.

@@ -1,5 +1,6 @@
 """The settings of each model family."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
@@ -7,10 +8,12 @@ from typing import Any, Literal
 from tfq_qnn.training.settings.common import Settings, with_encoder
 from tfq_qnn.training.settings.options import Need, option
 
+ANSATZES = ("balanced", "random")
+
 _CROSS_ENTROPY = Need("--loss cross_entropy", lambda s: s.loss == "cross_entropy")
-_RANDOM_FILTERS = Need(
-    "the random filters, which --ansatz and --ansatz-layers replace",
-    lambda s: s.ansatz is None and s.ansatz_layers is None,
+_DRAWN_FILTERS = Need(
+    "the balanced or random filters, which --ansatz-layers or a file replaces",
+    lambda s: s.ansatz in (None, *ANSATZES) and s.ansatz_layers is None,
 )
 
 
@@ -78,17 +81,21 @@ class QCNNSettings(Settings):
     shared: bool = option("circuit", True, "the blocks of a layer share their weights")
     depth: int = option("circuit", 1, "convolution layers in each stage", low=1)
     readouts: int | None = option(
-        "circuit", None, "measured qubits: one for each class, or 1 for two classes", low=1
-    )
-    initializer: Literal["auto", "uniform", "averaging", "identity"] = option(
-        "circuit", "auto", "the circuit's first weights"
+        "circuit", None, "measured qubits; by default the fewest that tell the classes apart", low=1
     )
 
     normalise: bool = option(
-        "classifier", False, "standardise the readouts before their scale and bias", needs=[_CROSS_ENTROPY]
+        "classifier",
+        False,
+        "standardise the readouts before their scale and bias",
+        needs=[_CROSS_ENTROPY, Need("Pauli --observables", lambda s: not s.reads_probabilities)],
     )
-    logit_scale: float = option(
-        "classifier", 32.0, "the first factor from readout to logit", above=0, needs=[_CROSS_ENTROPY]
+    logit_scale: float | None = option(
+        "classifier",
+        None,
+        "the first factor from readout to logit (32, or 1 for the logarithms of probabilities)",
+        above=0,
+        needs=[_CROSS_ENTROPY],
     )
     train_readout: bool | None = option(
         "classifier",
@@ -109,7 +116,13 @@ class QCNNSettings(Settings):
 
     def measured_qubits(self, classes: int) -> int:
         """Returns how many qubits are read out for so many classes."""
-        return self.readouts or (1 if classes == 2 else classes)
+        if self.reads_probabilities:
+            return self.readouts or (classes - 1).bit_length()
+        return self.readouts or (1 if classes == 2 else math.ceil(classes / len(self.observables)))
+
+    def outputs(self, classes: int) -> int:
+        qubits = self.measured_qubits(classes)
+        return min(classes, 2**qubits if self.reads_probabilities else qubits * len(self.observables))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,16 +149,33 @@ class QuanvSettings(Settings):
     )
     strides: tuple[int, ...] = option("circuit", (1,), "the step between patches", low=1, pair=True)
     padding: Literal["valid", "same"] = option("circuit", "valid", "as in Conv2D")
-    rotations: int = option("circuit", 10, "rotations in each random filter", low=0, needs=[_RANDOM_FILTERS])
+    mix_channels: bool = option(
+        "circuit",
+        False,
+        "let each filter's one circuit read all channels, so that stacked layers stay narrow",
+        needs=[
+            Need(
+                "--encoder angle, dense_angle, threshold or amplitude",
+                lambda s: not s.mix_channels or s.encoder not in ("frqi", "neqr"),
+            )
+        ],
+    )
+    rotations: int = option(
+        "circuit", 10, "rotations in each balanced or random filter", low=0, needs=[_DRAWN_FILTERS]
+    )
     ansatz_layers: int | None = option(
         "circuit",
         None,
-        "replace the random filters by this many layers of rotations and CNOTs",
+        "make each filter this many layers of rotations and CNOTs",
         low=1,
         needs=[Need("there to be no --ansatz", lambda s: s.ansatz is None)],
     )
     ansatz: str | None = option(
-        "circuit", None, "replace the random filters by a Cirq .json file", metavar="FILE", circuit=True
+        "circuit",
+        None,
+        "the filters: balanced (the default), random (as Mattern et al. draw them), or a Cirq .json file",
+        metavar="NAME",
+        circuit=True,
     )
 
     pooling: Literal["max", "average"] = option(

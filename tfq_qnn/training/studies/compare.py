@@ -59,7 +59,11 @@ def _control(control: str, settings: Settings) -> Contender:
         if isinstance(settings, QCNNSettings):
             # Only the readout is left to learn. It starts undecided, as the circuit will not adapt to it.
             settings = replace(
-                settings, train_readout=True, normalise=True, logit_scale=0.01, loss="cross_entropy"
+                settings,
+                train_readout=True,
+                normalise=not settings.reads_probabilities,
+                logit_scale=0.01,
+                loss="cross_entropy",
             )
         return Contender("frozen circuit", "quantum", replace(settings, frozen=True))
     if control == "no-entanglement":
