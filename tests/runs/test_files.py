@@ -37,7 +37,7 @@ def test_json_takes_numpy_values_and_carries_the_version(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('{"format_version": 2}', "upgrade"), ('{"format_ver', "not valid JSON"), ("[1]", "no format_version")],
+    [('{"format_version": 99}', "upgrade"), ('{"format_ver', "not valid JSON"), ("[1]", "no format_version")],
 )
 def test_bad_json_is_refused_by_name(tmp_path, text, cause):
     (tmp_path / "a.json").write_text(text)
