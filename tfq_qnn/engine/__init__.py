@@ -1,26 +1,25 @@
-"""Compiles Cirq circuits and Pauli observables into TensorFlow ops under XLA. It knows no model by name."""
+"""Turns Cirq circuits and observables into plans, and runs those. It imports no framework, and knows no model."""
 
-from .angles import Angles
-from .core import Engine, expectations_of
-from .matrices import unitary_function
-from .planning import Plan, TooCostlyError, memory_limit
-from .problem import Slots, SparseState
+from .computation import Computation
+from .core import Engine, Probabilities, Summary, angle_computation
+from .methods.matrices import unitary_function
+from .planning.memory import TooCostlyError, memory_limit
+from .problem import SparseState, expectations_of
+from .runtimes.operations import NUMPY, Operations
 from .sampling import basis_groups
-from .tracing import OneCall, attach_gradient, is_under_xla, sizes
 
 __all__ = [
-    "Angles",
+    "NUMPY",
+    "Computation",
     "Engine",
-    "OneCall",
-    "Plan",
-    "Slots",
+    "Operations",
+    "Probabilities",
     "SparseState",
+    "Summary",
     "TooCostlyError",
-    "attach_gradient",
+    "angle_computation",
     "basis_groups",
     "expectations_of",
-    "is_under_xla",
     "memory_limit",
-    "sizes",
     "unitary_function",
 ]

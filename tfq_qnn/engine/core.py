@@ -1,32 +1,59 @@
-"""The engine's public face: Cirq circuits and observables in, a differentiable function out."""
+"""The engine's public face: Cirq circuits and observables in, computations out."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property, partial
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import cirq
 import numpy as np
 import sympy
-import tensorflow as tf
 
+from .choice import Choice, choose
+from .computation import Computation, Exact
 from .lowering.gates import lower
-from .planning import Plan
-from .problem import Expectations, Head, PauliString, Problem, SparseState
-from .program import Encode, Program
-from .sampling import Measurements
-from .tracing import OneCall, Wanted, differentiable
+from .methods import METHODS
+from .methods.angles import ROW, evaluate_angles
+from .methods.given import Given
+from .planning.costs import COSTS
+from .planning.memory import memory_limit
+from .planning.tensors import flattened, take
+from .problem import Head, Outcomes, Problem, SparseState, expectations_of
+from .sampling import Measurements, Sampled
 
-Circuit = tuple[Iterable[cirq.Operation], Sequence[cirq.PauliSumLike]]
 
-_PAULI_INDEX = {cirq.X: 1, cirq.Y: 2, cirq.Z: 3}
+class Probabilities(NamedTuple):
+    """In place of observables: the joint outcomes of some qubits, with the first most significant."""
+
+    qubits: Sequence[cirq.Qid]
+
+
+Circuit = tuple[Iterable[cirq.Operation], Sequence[cirq.PauliSumLike] | Probabilities]
+
+
+class Summary(NamedTuple):
+    """How a circuit is computed, and at what cost.
+
+    Attributes:
+        methods: The names of the methods.
+        multiply_adds: Those of one sample, forward.
+        nanoseconds: The cost model's time for one sample, forward.
+        bytes: The most working memory that the values and the weights' gradient take, for any batch.
+    """
+
+    methods: Sequence[str]
+    multiply_adds: float
+    nanoseconds: float
+    bytes: int
+
+    def __str__(self) -> str:
+        return f"{', '.join(self.methods)}: {self.multiply_adds:.2g} multiply-adds a sample, at most {-(-self.bytes // 10**6)} MB"
 
 
 class Engine:
-    """Exact, batched expectations, differentiable once in weights and inputs.
+    """Exact, batched outputs of circuits, and their derivatives. It plans when first asked to compute.
 
     Attributes:
-        plan: The method chosen, with its estimates of work and memory.
-        outputs: The number of observables, over all circuits.
+        outputs: Their number, over all circuits.
     """
 
     def __init__(
@@ -36,89 +63,82 @@ class Engine:
         inputs: Sequence[sympy.Symbol],
         weights: Sequence[sympy.Symbol],
         *,
-        features: int | None = None,
-        encode: Encode = tf.identity,
         state: SparseState | None = None,
-        dtype: Any = tf.float32,
+        dtype: Any = np.float32,
+        batch: int = COSTS.batch,
+        method: str | None = None,
     ) -> None:
-        """Plans the simulation; XLA compiles it on the first call.
+        """Checks and lowers the circuits.
 
         Args:
-            circuits: Pairs of operations (gates and channels) and Pauli observables.
+            circuits: Pairs of operations (gates and channels) and what to read after them.
             qubits: Every qubit that they use, in the order of the bits of `state`.
             inputs: The symbols that differ from sample to sample.
             weights: The other symbols.
-            features: The number of values in a sample. By default, one for each input.
-            encode: Maps `[samples, features]` to the inputs' values.
-            state: The initial state, if it is not all zeros.
+            state: The initial state, if it is not all zeros. Its values follow the inputs' in each sample.
             dtype: float32 or float64.
-
-        Raises:
-            TooCostlyError: One sample would not fit in the memory limit.
+            batch: The usual number of samples in a call, which guides the plan.
+            method: "pauli", "state" or "transfer". By default, the cheapest is used.
         """
         if qudits := [qubit for qubit in qubits if qubit.dimension != 2]:
             raise ValueError(f"Only qubits can be simulated; got {qudits[0]!r}.")
+        if method is not None and method not in METHODS:
+            raise ValueError(f"`method` must be one of {', '.join(METHODS)}, or None; got {method!r}.")
         index = {qubit: number for number, qubit in enumerate(qubits)}
         heads = [
-            Head(lower(ops, index), expectations_of(observables, index)) for ops, observables in circuits
+            Head(
+                lower(operations, index),
+                Outcomes([index[qubit] for qubit in read.qubits])
+                if isinstance(read, Probabilities)
+                else expectations_of(read, index),
+            )
+            for operations, read in circuits
         ]
-        self._problem = Problem(heads, len(qubits), inputs, weights, state)
         angles = {gate.angle for head in heads for gate in head.gates if gate.angle is not None}
         if unknown := {s for angle in angles for s in angle.free_symbols}.difference(inputs, weights):
             raise ValueError(f"Every symbol must be an input or a weight; got {sorted(map(str, unknown))}.")
-        self._options = len(inputs) if features is None else features, encode, tf.as_dtype(dtype)
-        self._program = Program(self._problem, *self._options)
-        self.plan: Plan = self._program.plan
-        self.outputs = self._program.outputs
-        self._eager = cache(lambda shots: OneCall(partial(self._build_graph, shots)))
-
-    def __call__(
-        self, inputs: Any, weights: Any, *, shots: int | None = None, seed: tf.Tensor | None = None
-    ) -> tf.Tensor:
-        """Maps `[samples, features]` and `[weights]` to `[samples, outputs]`.
-
-        With `shots`, the values are estimates drawn with the stateless `seed` (two int64), and the
-        gradients are those of the exact expectations: the mean of what parameter shifts would give.
-        """
-        dtype = self._options[2]
-        weights, inputs = tf.convert_to_tensor(weights, dtype), tf.convert_to_tensor(inputs, dtype)
-        run = self._eager(shots) if tf.executing_eagerly() else partial(self._build_graph, shots)
-        return run(weights, inputs, *([tf.convert_to_tensor(seed, tf.int64)] if shots else []))
-
-    def _build_graph(
-        self, shots: int | None, weights: tf.Tensor, inputs: tf.Tensor, seed: tf.Tensor | None = None
-    ) -> tf.Tensor:
-        program, point, samples = self._program, tf.stop_gradient(weights), tf.stop_gradient(inputs)
-        shared = [] if shots else program.prepare(point)
-        value = self._sample(point, samples, shots, seed) if shots else program.forward(shared, samples)
-
-        def gradient(upstream: tf.Tensor, wanted: Wanted) -> list[tf.Tensor]:
-            return program.backward(point, shared or program.prepare(point), samples, upstream, wanted)
-
-        return differentiable(value, weights, inputs, gradient)
-
-    def _sample(self, weights: tf.Tensor, inputs: tf.Tensor, shots: int, seed: tf.Tensor) -> tf.Tensor:
-        measurements, program = self._measuring
-
-        def finish(probabilities: tf.Tensor, chunk: tf.Tensor) -> tf.Tensor:
-            key = tf.random.fold_in(seed, tf.cast(chunk, tf.int64), "philox")
-            return measurements.estimate(probabilities, shots, key)
-
-        return program.forward(program.prepare(weights), inputs, finish)
+        self.problem = Problem(heads, len(qubits), inputs, weights, state, batch)
+        self.outputs = sum(head.readout.size for head in heads)
+        self._dtype, self._limit = np.dtype(dtype), memory_limit()
+        self._methods = [method] if method else list(METHODS)
 
     @cached_property
-    def _measuring(self) -> tuple[Measurements, Program]:
-        measurements = Measurements(self._problem)
-        return measurements, Program(measurements.problem, *self._options)
+    def exact(self) -> Exact:
+        """Maps `[weights]` and `[samples, features]` to `[samples, outputs]`. It may raise TooCostlyError."""
+        return Exact(self._choice.plan, self._dtype, self._limit)
+
+    def computation(self, shots: int | None = None) -> Computation:
+        """`exact`, or its estimate from `shots`."""
+        return Sampled(*self._measuring, shots, lambda: self.exact) if shots else self.exact
+
+    @cached_property
+    def summary(self) -> Summary:
+        _, methods, cost = self._choice
+        memory = sum(each.native_function.bytes() for each in (self.exact, self.exact.gradient((0,))))
+        return Summary(methods, float(cost.multiply_adds), float(cost.nanoseconds), memory)
+
+    @cached_property
+    def _choice(self) -> Choice:
+        return self._choose(self.problem)
+
+    @cached_property
+    def _measuring(self) -> tuple[Measurements, Exact]:
+        measurements = Measurements(self.problem)
+        return measurements, Exact(self._choose(measurements.problem).plan, self._dtype, self._limit)
+
+    def _choose(self, problem: Problem) -> Choice:
+        return choose(problem, self._limit / self._dtype.itemsize, self._dtype.itemsize, self._methods)
 
 
-def expectations_of(observables: Sequence[cirq.PauliSumLike], index: dict[cirq.Qid, int]) -> Expectations:
-    rows: dict[PauliString, np.ndarray] = {}
-    for column, observable in enumerate(observables):
-        for term in cirq.PauliSum.wrap(observable):
-            if abs(complex(term.coefficient).imag) > 1e-12:
-                raise ValueError(f"An observable must have real coefficients; got {observable}.")
-            string = tuple(sorted((index[qubit], _PAULI_INDEX[pauli]) for qubit, pauli in term.items()))
-            rows.setdefault(string, np.zeros(len(observables)))[column] += complex(term.coefficient).real
-    rows = rows or {(): np.zeros(len(observables))}
-    return Expectations(list(rows), np.array(list(rows.values())))
+def angle_computation(
+    angles: Sequence[sympy.Expr], inputs: Sequence[sympy.Symbol], weights: Sequence[sympy.Symbol], dtype: Any
+) -> Exact:
+    """Maps `[weights]` and `[samples, inputs]` to the values of `angles`, for a simulator other than ours."""
+    given = Given(Problem([], 0, inputs, weights))
+    values, rows = given.all_symbols()
+    computed, places = evaluate_angles(angles, values, rows)
+    return Exact(
+        given.tape.plan([flattened(take(computed, ROW, places).for_each_sample(), ROW)]),
+        dtype,
+        memory_limit(),
+    )

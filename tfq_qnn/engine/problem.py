@@ -1,47 +1,47 @@
-"""What the engine is asked to compute, and the interface of the methods that compute it."""
+"""What the engine is asked to compute, on numbered qubits."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple, Protocol
+from functools import cached_property, reduce
+from typing import NamedTuple
 
+import cirq
 import numpy as np
 import sympy
-import tensorflow as tf
-from scipy.linalg import hadamard
 
 from .lowering.forms import Z
 from .lowering.gates import Gate
-from .tensors import Tensor
+from .planning.costs import COSTS
 
-OUTPUT = "output"
 # Pairs of a qubit and an index into `PAULIS`, sorted, without identities.
 PauliString = tuple[tuple[int, int], ...]
 
-
-class Slots(NamedTuple):
-    """A batch of sparse states, each array `[samples, slots]`."""
-
-    real: tf.Tensor
-    imag: tf.Tensor | None = None
-    flips: tf.Tensor | None = None
+_PAULI_INDEX = {cirq.X: 1, cirq.Y: 2, cirq.Z: 3}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SparseState:
-    """An initial state `sum_j amplitude[j] |support[j] XOR flips[j]>` that is computed from each sample.
+    """An initial state `sum_j amplitude[j] |support[j] XOR flips[j]>` that each sample brings along.
+
+    A sample holds the real parts, then any imaginary parts, then any flips divided by the mask's lowest bit.
 
     Attributes:
         support: Distinct basis states, with the first qubit as the most significant bit.
-        evaluate: Maps `[samples, features]` to amplitudes and flips, in ops that XLA can compile.
         flip_mask: The bits that flips may set; they are zero throughout `support`.
-        is_complex: Whether `evaluate` gives imaginary parts.
+        is_complex: Whether there are imaginary parts.
     """
 
     support: np.ndarray
-    evaluate: Callable[[tf.Tensor], Slots]
     flip_mask: int = 0
     is_complex: bool = False
+
+    @property
+    def features(self) -> int:
+        return len(self.support) * (1 + self.is_complex + bool(self.flip_mask))
+
+    @property
+    def flip_unit(self) -> int:
+        return self.flip_mask & -self.flip_mask
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,9 @@ class Outcomes:
             tuple((qubit, Z) for bit, qubit in enumerate(self.qubits[::-1]) if index >> bit & 1)[::-1]
             for index in range(self.size)
         ]
-        return Expectations(strings, hadamard(self.size, np.float32) / self.size)
+        return Expectations(
+            strings, reduce(np.kron, [[[0.5, 0.5], [0.5, -0.5]]] * len(self.qubits), np.eye(1))
+        )
 
 
 class Head(NamedTuple):
@@ -92,16 +94,33 @@ class Head(NamedTuple):
     gates: Sequence[Gate]
     readout: Expectations | Outcomes
 
+    @property
+    def is_noisy(self) -> bool:
+        return any(gate.action.is_channel for gate in self.gates)
+
+    @property
+    def qubits(self) -> list[int]:
+        return sorted({qubit for gate in self.gates for qubit in gate.qubits}.union(self.readout.qubits))
+
 
 @dataclass(frozen=True)
 class Problem:
-    """Heads that share their symbols and their initial state. Their outputs are concatenated."""
+    """Heads that share their symbols and their initial state. Their outputs are concatenated.
+
+    `batch` is the usual number of samples in a call. It guides the plan, and limits nothing.
+    """
 
     heads: Sequence[Head]
     qubits: int
     inputs: Sequence[sympy.Symbol]
     weights: Sequence[sympy.Symbol]
     state: SparseState | None = None
+    batch: int = COSTS.batch
+
+    @property
+    def features(self) -> int:
+        """The length of a sample: the inputs' values, then what `state` reads."""
+        return len(self.inputs) + (self.state.features if self.state else 0)
 
     @cached_property
     def input_set(self) -> frozenset[sympy.Symbol]:
@@ -124,39 +143,20 @@ class Problem:
         return {symbol: row for row, symbol in enumerate(symbols)}
 
 
-class Chunk(NamedTuple):
-    """Some samples: their symbols' values `[rows, samples]`, their initial states, and their usual number."""
-
-    values: tf.Tensor
-    slots: Slots | None
-    size: int
-
-
-class Cost(NamedTuple):
-    """Estimates of a method's needs. All but `shared_floats` are for one sample."""
-
-    nanoseconds: float
-    multiply_adds: float
-    largest_floats: float
-    sample_floats: float
-    shared_floats: float
-
-    @staticmethod
-    def total(parts: Sequence["Cost"]) -> "Cost":
-        sums = Cost(*map(sum, zip(*parts, strict=True)))
-        return sums._replace(largest_floats=max(part.largest_floats for part in parts))
+def expectations_of(observables: Sequence[cirq.PauliSumLike], index: Mapping[cirq.Qid, int]) -> Expectations:
+    rows: dict[PauliString, np.ndarray] = {}
+    for column, observable in enumerate(observables):
+        for term in cirq.PauliSum.wrap(observable):
+            if abs(complex(term.coefficient).imag) > 1e-12:
+                raise ValueError(f"An observable must have real coefficients; got {observable}.")
+            string = tuple(sorted((index[qubit], _PAULI_INDEX[pauli]) for qubit, pauli in term.items()))
+            rows.setdefault(string, np.zeros(len(observables)))[column] += complex(term.coefficient).real
+    rows = rows or {(): np.zeros(len(observables))}
+    return Expectations(list(rows), np.array(list(rows.values())))
 
 
-class Method(Protocol):
-    """A way to compute some heads, in a part that the batch shares and a part for each chunk of samples."""
-
-    name: str
-
-    @property
-    def cost(self) -> Cost: ...
-
-    def prepare(self, weights: tf.Tensor) -> Mapping[Hashable, Tensor]:
-        """Takes the weights as `[weights, 1]`."""
-
-    def apply(self, shared: Mapping[Hashable, Tensor], chunk: Chunk) -> Tensor:
-        """Returns a tensor with the label `OUTPUT`, and `SAMPLE` unless the result is the same for all."""
+def parity_signs(qubits: Sequence[int], strings: Sequence[Sequence[int]]) -> np.ndarray:
+    """Returns `[outcomes of qubits, strings]`: -1 where an odd number of a string's qubits read 1, or else 1."""
+    bits = {qubit: 1 << place for place, qubit in enumerate(reversed(qubits))}
+    masks = np.array([sum(bits.get(qubit, 0) for qubit in string) for string in strings], int)
+    return 1.0 - 2 * (np.bitwise_count(np.arange(2 ** len(qubits))[:, None] & masks) & 1)

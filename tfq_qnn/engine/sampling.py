@@ -1,19 +1,22 @@
-"""Estimates observables from shots, with the joint statistics of measuring their qubits together."""
+"""Estimates outputs from shots, with the joint statistics of measuring their qubits together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-import tensorflow as tf
 from scipy.cluster.hierarchy import DisjointSet
 
+from .computation import Computation, Exact, Shape
 from .lowering.forms import X, Y, Z
 from .lowering.fusion import TO_Z_BASIS, light_cone
 from .lowering.gates import Gate, fixed
-from .problem import Expectations, Head, Outcomes, Problem
-from .tensors import parity
+from .problem import Expectations, Head, Outcomes, Problem, parity_signs
+from .runtimes.operations import NUMPY, Array, Binomial, Operations
 
 _QUBITS_A_BIN = 8
+# The probabilities that the native runtime holds at once.
+_MOST_PROBABILITIES = 2**21
 
 
 class Measurements:
@@ -24,48 +27,94 @@ class Measurements:
 
     def __init__(self, problem: Problem) -> None:
         heads = []
-        self._bins: list[tuple[int, Sequence[int], np.ndarray]] = []
+        self.outputs = sum(head.readout.size for head in problem.heads)
+        # For each new head: the head that it serves, and the matrix from its outcomes to that one's outputs.
+        self._bins: list[tuple[int, np.ndarray | None]] = []
         for number, (gates, readout) in enumerate(problem.heads):
-            assert isinstance(readout, Expectations)
+            if isinstance(readout, Outcomes):
+                heads.append(Head(gates, readout))
+                self._bins.append((number, None))
+                continue
             for bases, terms in basis_groups(readout):
                 turns = [Gate(fixed(TO_Z_BASIS[{X: 1, Y: 2}[p]]), (q,)) for q, p in bases.items() if p != Z]
-                strings = [[qubit for qubit, _ in readout.strings[term]] or [min(bases)] for term in terms]
-                for qubits in _independent_bins(gates, strings, is_entangled=problem.state is not None):
+                strings = {term: [qubit for qubit, _ in readout.strings[term]] for term in terms}
+                read = {term: string or [min(bases)] for term, string in strings.items()}
+                for qubits in _independent_bins(gates, list(read.values()), problem.state is not None):
                     heads.append(Head([*gates, *turns], Outcomes(qubits)))
-                    own = [term for term, string in zip(terms, strings, strict=True) if string[0] in qubits]
-                    masks = [
-                        sum(1 << qubits[::-1].index(q) for q, _ in readout.strings[term]) for term in own
-                    ]
-                    self._bins.append((number, masks, readout.weights[own]))
+                    own = [term for term in terms if read[term][0] in qubits]
+                    signs = parity_signs(qubits, [strings[term] for term in own])
+                    self._bins.append((number, signs @ readout.weights[own]))
         self.problem = replace(problem, heads=heads)
 
-    def estimate(self, probabilities: tf.Tensor, shots: int, seed: tf.Tensor) -> tf.Tensor:
-        """Takes the outputs of `problem` and returns those of the original one."""
-        outputs: dict[int, tf.Tensor] = {}
-        sizes = [head.readout.size for head in self.problem.heads]
-        seeds = tf.unstack(tf.random.split(seed, len(sizes), "philox"))
-        for (head, masks, weights), part, key in zip(
-            self._bins, tf.split(probabilities, sizes, 1), seeds, strict=True
-        ):
-            signs = 1 - 2 * parity(np.arange(part.shape[1])[:, None] & masks, part.shape[1].bit_length())
-            sums = tf.matmul(_counts(tf.cast(part, tf.float64), shots, key), signs @ weights.astype(float))
-            outputs[head] = outputs.get(head, 0) + sums / shots
-        return tf.cast(tf.concat(list(outputs.values()), 1), probabilities.dtype)
+    def estimate(self, ops: Operations, probabilities: Array, shots: int, draw: Binomial) -> Array:
+        """Takes the outputs of `problem` and returns those of the original one, in the widest float."""
+        outputs: dict[int, Array] = {}
+        start = 0
+        for (number, matrix), head in zip(self._bins, self.problem.heads, strict=True):
+            part = ops.cast(probabilities[:, start : start + head.readout.size], ops.wide)
+            start += head.readout.size
+            shares = _counts(ops, part, shots, draw) / shots
+            values = shares if matrix is None else ops.matmul(shares, ops.constant(matrix, ops.wide))
+            outputs[number] = outputs[number] + values if number in outputs else values
+        return ops.xp.concatenate(list(outputs.values()), axis=1)
 
 
-def _counts(probabilities: tf.Tensor, shots: int, seed: tf.Tensor) -> tf.Tensor:
+class Sampled(Computation):
+    """Estimates from shots. Their gradients are those of `exact()`: the mean of what parameter shifts give."""
+
+    def __init__(
+        self, measurements: Measurements, probabilities: Exact, shots: int, exact: Callable[[], Exact]
+    ) -> None:
+        self._measurements, self._probabilities, self._shots, self._exact = (
+            measurements,
+            probabilities,
+            shots,
+            exact,
+        )
+        self.dtype, self.inputs, self.most_samples = (
+            probabilities.dtype,
+            probabilities.inputs,
+            probabilities.most_samples,
+        )
+        self.outputs = [Shape(measurements.outputs, True)]
+
+    def native(self, arrays: Sequence[np.ndarray], seed: Any = None) -> list[np.ndarray]:
+        weights, samples = arrays
+        step, draw = (
+            max(_MOST_PROBABILITIES // self._probabilities.outputs[0].width, 1),
+            NUMPY.binomial(seed, 0),
+        )
+        values = np.empty((len(samples), self.outputs[0].width), self.dtype)
+        for start in range(0, len(samples), step):
+            [probabilities] = self._probabilities.native([weights, samples[start : start + step]])
+            with np.errstate(invalid="ignore"):
+                values[start : start + step] = self._measurements.estimate(
+                    NUMPY, probabilities, self._shots, draw
+                )
+        return [values]
+
+    def graph_chunk(self, ops: Operations, arrays: Sequence[Array], seed: Any, number: Any) -> list[Array]:
+        [probabilities] = self._probabilities.graph_chunk(ops, arrays, seed, number)
+        values = self._measurements.estimate(ops, probabilities, self._shots, ops.binomial(seed, number))
+        return [ops.cast(values, self.dtype)]
+
+    def gradient(self, wanted: tuple[int, ...]) -> Computation:
+        return self._exact().gradient(wanted)
+
+
+def _counts(ops: Operations, probabilities: Array, shots: int, draw: Binomial) -> Array:
     """Draws multinomial counts by halving the outcomes, in a time that does not depend on `shots`."""
-    levels = [tf.maximum(probabilities, 0)]
+    xp = ops.xp
+    levels = [(probabilities + xp.abs(probabilities)) / 2]  # Rounding can leave one just below zero.
     while levels[-1].shape[1] > 1:
         levels.append(levels[-1][:, ::2] + levels[-1][:, 1::2])
-    counts = tf.ones_like(levels[-1]) * shots
-    seeds = tf.unstack(tf.random.split(seed, len(levels), "philox"))
-    for whole, halves, key in zip(levels[:0:-1], levels[-2::-1], seeds, strict=False):
-        share = tf.math.divide_no_nan(halves[:, ::2], whole)
-        share = tf.where(tf.math.is_finite(share), share, tf.zeros_like(share))
-        first = tf.random.stateless_binomial(tf.shape(counts), key, counts, share, tf.float64)
-        counts = tf.reshape(tf.stack([first, counts - first], 2), [-1, halves.shape[1]])
-    return counts
+    counts = xp.ones_like(levels[-1]) * shots
+    for whole, halves in zip(levels[:0:-1], levels[-2::-1], strict=False):
+        chances = halves[:, ::2] / whole
+        first = draw(counts, xp.where(chances <= 1, chances, xp.zeros_like(chances)))
+        counts = ops.reshape(xp.stack([first, counts - first], axis=2), [-1, halves.shape[1]])
+    # Probabilities that are not numbers must not pass for a measurement.
+    return counts + 0 * levels[-1]
 
 
 def basis_groups(readout: Expectations) -> list[tuple[dict[int, int], list[int]]]:

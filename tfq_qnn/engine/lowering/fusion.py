@@ -17,8 +17,8 @@ TO_Z_BASIS = (np.eye(2), np.array([[1, 1], [1, -1]]) / 2**0.5, np.array([[1, -1j
 
 
 @dataclass
-class Block:
-    """Consecutive gates that become one tensor."""
+class Fused:
+    """A block of consecutive gates that become one tensor."""
 
     qubits: tuple[int, ...]
     gates: list[Gate]
@@ -42,7 +42,7 @@ def reads_data(gate: Gate, inputs: Collection[sympy.Symbol]) -> bool:
     return gate.angle in inputs if gate.angle.is_Symbol else any(s in inputs for s in gate.angle.free_symbols)
 
 
-def fuse(gates: Sequence[Gate], inputs: Collection[sympy.Symbol], apart: Form | None = None) -> list[Block]:
+def fuse(gates: Sequence[Gate], inputs: Collection[sympy.Symbol], apart: Form | None = None) -> list[Fused]:
     """Fuses gates without widening any. Gates that read data stay apart from those that the batch shares.
 
     With `apart`, a lone two-qubit gate keeps the structure that fusing would hide from that form. On
@@ -54,13 +54,13 @@ def fuse(gates: Sequence[Gate], inputs: Collection[sympy.Symbol], apart: Form | 
     for position, gate in enumerate(gates):
         varies = reads_data(gate, inputs)
         if position in lone and apart is Form.TRANSFER and gate.angle is None:
-            fuser.start(Block(gate.qubits, [gate], stays_fixed=True))
+            fuser.start(Fused(gate.qubits, [gate], stays_fixed=True))
         elif position in lone and apart is Form.UNITARY and (found := _diagonalise(gate.action)):
             action, bases = found
             changes = [(basis, qubit) for basis, qubit in zip(bases, gate.qubits, strict=True) if basis]
             for basis, qubit in changes:
                 fuser.add(Gate(fixed(TO_Z_BASIS[basis]), (qubit,)), False)
-            fuser.start(Block(gate.qubits, [gate._replace(action=action)], varies, diagonal=True))
+            fuser.start(Fused(gate.qubits, [gate._replace(action=action)], varies, diagonal=True))
             for basis, qubit in changes:
                 fuser.add(Gate(fixed(TO_Z_BASIS[basis].conj().T), (qubit,)), False)
         else:
@@ -71,8 +71,8 @@ def fuse(gates: Sequence[Gate], inputs: Collection[sympy.Symbol], apart: Form | 
 
 class _Fuser:
     def __init__(self) -> None:
-        self.blocks: list[Block] = []
-        self.last: dict[int, Block] = {}
+        self.blocks: list[Fused] = []
+        self.last: dict[int, Fused] = {}
         self.waiting: dict[int, list[Gate]] = defaultdict(list)
 
     def add(self, gate: Gate, varies: bool) -> None:
@@ -89,13 +89,13 @@ class _Fuser:
         ):
             block.gates += [*before, gate]
         elif varies or (len(gate.qubits) > 2 and any(earlier.angle is not None for earlier in before)):
-            self.start(Block(gate.qubits, [gate], varies))
+            self.start(Fused(gate.qubits, [gate], varies))
         else:
-            self._append(Block(gate.qubits, [*before, gate]))
+            self._append(Fused(gate.qubits, [*before, gate]))
         for qubit in gate.qubits:
             self.waiting.pop(qubit, None)
 
-    def start(self, block: Block) -> None:
+    def start(self, block: Fused) -> None:
         self.flush(block.qubits)
         self._append(block)
 
@@ -106,15 +106,15 @@ class _Fuser:
                 if block and self._accepts(block, gates):
                     block.gates += gates
                 else:
-                    self._append(Block((qubit,), gates))
+                    self._append(Fused((qubit,), gates))
 
     @staticmethod
-    def _accepts(block: Block, gates: Sequence[Gate]) -> bool:
+    def _accepts(block: Fused, gates: Sequence[Gate]) -> bool:
         """Fixed gates fold in for free; trained ones would be rebuilt for each sample, or at great width."""
         is_cheap = not (block.reads_data or block.stays_fixed) and len(block.qubits) <= 2
         return not block.diagonal and (is_cheap or all(gate.angle is None for gate in gates))
 
-    def _append(self, block: Block) -> None:
+    def _append(self, block: Fused) -> None:
         self.blocks.append(block)
         self.last.update(dict.fromkeys(block.qubits, block))
 

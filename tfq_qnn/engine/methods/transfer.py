@@ -1,21 +1,25 @@
 """Contracts Pauli transfer matrices. It takes noise, and any width if the network is thin, as a tree's is."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 from scipy.linalg import qr
 
-from .contraction import Planned
-from .lowering.forms import Form
-from .lowering.fusion import Block
+from ..lowering.forms import PAULIS, Form
+from ..lowering.fusion import Fused
+from ..lowering.gates import MAX_DENSE_WIDTH
+from ..planning.contraction import write_path
+from ..planning.costs import Cost
+from ..planning.network import Network
+from ..planning.paths import Search
+from ..planning.tensors import REIM, Tensor, row
+from ..problem import Head, Outcomes, Problem
+from .given import OUTPUT, Given, state_leaf, state_qubits
 from .matrices import BlockMatrices
-from .network import Level, Network
-from .problem import OUTPUT, Chunk, Cost, Expectations, Head, Outcomes, Problem
-from .tensors import Tensor
+from .networks import NetworkMethod, add_observables, fusions
 
 ZERO_STATE = np.array([1.0, 0, 0, 1])
 _TRACE = np.array([1.0, 0, 0, 0])
@@ -23,16 +27,21 @@ _PROJECTORS = np.array([[0.5, 0, 0, 0.5], [0.5, 0, 0, -0.5]])
 _MAX_BONDS_A_QUBIT = 4
 
 
-class TransferMethod:
+class TransferMethod(NetworkMethod):
     name = "Pauli transfer network"
 
-    def __init__(self, problem: Problem, head: Head, blocks: Sequence[Block]) -> None:
-        self._matrices = BlockMatrices(blocks, Form.TRANSFER, problem)
-        network = Network()
-        qubits = sorted({qubit for block in blocks for qubit in block.qubits}.union(head.readout.qubits))
-        wires = {qubit: network.label(4) for qubit in qubits}
-        for wire in wires.values():
-            network.add(ZERO_STATE, [wire])
+    def candidates(self, head: Head) -> Iterator["TransferNetwork"]:
+        if all(len(gate.qubits) <= MAX_DENSE_WIDTH for gate in head.gates):
+            for blocks in fusions(head, self.problem, Form.TRANSFER):
+                yield TransferNetwork(self.problem, head, blocks)
+
+
+class TransferNetwork:
+    def __init__(self, problem: Problem, head: Head, blocks: Sequence[Fused]) -> None:
+        self._matrices, self._batch = BlockMatrices(blocks, Form.TRANSFER), problem.batch
+        network = Network(problem.batch)
+        wires = {qubit: network.label(4) for qubit in head.qubits}
+        _add_initial_state(network, wires, problem)
         last = {qubit: block for block in blocks for qubit in block.qubits}
         last.update(dict.fromkeys(head.readout.qubits))  # type: ignore[arg-type]
         bonds: Counter[int] = Counter()
@@ -56,33 +65,32 @@ class TransferMethod:
                 network.add(_PROJECTORS, [network.output[-1], wires[qubit]])
         else:
             add_observables(network, head.readout, np.eye(4), {q: [wires[q]] for q in head.readout.qubits})
-        self.networks = [Planned(network)]
+        self.searches = [Search(network)]
 
     @property
     def cost(self) -> Cost:
-        return self.networks[0].cost(self._matrices)
+        return Cost.total([self.searches[0].path.cost, self._matrices.cost(self._batch)])
 
-    def prepare(self, weights: tf.Tensor) -> Mapping[Hashable, Tensor]:
-        return self.networks[0].contraction.shared(self._matrices.build(Level.SHARED, weights))
-
-    def apply(self, shared: Mapping[Hashable, Tensor], chunk: Chunk) -> Tensor:
-        leaves = self._matrices.build(Level.SAMPLE, chunk.values, chunk.size)
-        result = self.networks[0].contraction.finish(shared, leaves)
-        return result.merged(range(len(self.networks[0].path.network.output)), OUTPUT)
+    def write(self, given: Given) -> Tensor:
+        path = self.searches[0].path
+        result = write_path(path, given.tape, self._matrices.write(given) | given.state_stacks())
+        result = row(result, REIM, 0) if REIM in result.axes else result
+        return result.merged(range(len(path.network.output)), OUTPUT)
 
 
-def add_observables(
-    network: Network, readout: Expectations, paulis: np.ndarray, wires: Mapping[int, list[int]]
-) -> None:
-    """Closes `wires` with each string's entry of `paulis`, and opens a first label for the outputs."""
-    term = network.label(len(readout.strings))
-    for qubit, labels in wires.items():
-        network.add(paulis[readout.paulis_on(qubit)], [term, *labels])
-    if not readout.mixes:
-        network.output.append(term)
-    else:
-        network.output.append(network.label(readout.size))
-        network.add(readout.weights, [term, network.output[-1]])
+def _add_initial_state(network: Network, wires: dict[int, int], problem: Problem) -> None:
+    """Starts each wire from zero, or from the Pauli expectations of the state that a sample brings."""
+    given = state_qubits(problem)
+    if problem.state:
+        ket = {qubit: network.label(2) for qubit in given}
+        bra = {qubit: network.label(2) if qubit in wires else label for qubit, label in ket.items()}
+        network.add(state_leaf(problem.state), list(ket.values()))
+        network.add(state_leaf(problem.state, conjugated=True), list(bra.values()))
+    for qubit, wire in wires.items():
+        if qubit in given:
+            network.add(PAULIS, [wire, bra[qubit], ket[qubit]])
+        else:
+            network.add(ZERO_STATE, [wire])
 
 
 def _split(

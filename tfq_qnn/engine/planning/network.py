@@ -1,21 +1,15 @@
 """A tensor network whose leaves are constant, shared by the batch, or different for each sample."""
 
 from collections.abc import Hashable, Sequence
-from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-
-class Level(IntEnum):
-    """How often a tensor changes. A product has the higher level of its two operands."""
-
-    CONSTANT = 0
-    SHARED = 1
-    SAMPLE = 2
+from .plan import Level
 
 
-class Slot(NamedTuple):
+class Row(NamedTuple):
     """A row of a stack of tensors that is computed at run time."""
 
     stack: Hashable
@@ -26,21 +20,22 @@ class Slot(NamedTuple):
 
 class Node(NamedTuple):
     labels: tuple[int, ...]
-    source: np.ndarray | Slot
+    source: np.ndarray | Row
 
     @property
     def level(self) -> Level:
-        return self.source.level if isinstance(self.source, Slot) else Level.CONSTANT
+        return self.source.level if isinstance(self.source, Row) else Level.CONSTANT
 
     @property
     def is_complex(self) -> bool:
-        return self.source.is_complex if isinstance(self.source, Slot) else np.iscomplexobj(self.source)
+        return self.source.is_complex if isinstance(self.source, Row) else np.iscomplexobj(self.source)
 
 
 class Network:
     """Leaves in time order, and the labels left open. A label may join any number of leaves."""
 
-    def __init__(self) -> None:
+    def __init__(self, batch: int) -> None:
+        self.batch = batch
         self.leaves: list[Node] = []
         self.sizes: list[int] = []
         self.output: list[int] = []
@@ -49,15 +44,22 @@ class Network:
         # Whether the sum of the result's real and imaginary parts will do.
         self.add_parts = False
 
+    @cached_property
+    def table(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of a finished network: each leaf's number of labels and its kind, as in a `Tree`; and all labels."""
+        ranks = np.array([len(leaf.labels) for leaf in self.leaves])
+        kinds = np.array([2 * leaf.level + leaf.is_complex for leaf in self.leaves])
+        return ranks, kinds, np.array([label for leaf in self.leaves for label in leaf.labels], np.int64)
+
     def label(self, size: int) -> int:
         self.sizes.append(size)
         return len(self.sizes) - 1
 
-    def add(self, source: np.ndarray | Slot, labels: Sequence[int]) -> None:
+    def add(self, source: np.ndarray | Row, labels: Sequence[int]) -> None:
         self.leaves.append(Node(tuple(labels), source))
 
     def apply(
-        self, source: np.ndarray | Slot, wires: dict[int, int], qubits: Sequence[int], diagonal: bool = False
+        self, source: np.ndarray | Row, wires: dict[int, int], qubits: Sequence[int], diagonal: bool = False
     ) -> None:
         """Adds a gate on `qubits`, and moves their entries in `wires` to its outputs."""
         incoming = [wires[qubit] for qubit in qubits]

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
-from .lowering.forms import Form, series
-from .lowering.gates import Action, Gate
-from .problem import PauliString
+from ..lowering.forms import Form, series
+from ..lowering.gates import Action, Gate
+from ..problem import PauliString
 
 
 class Wave(NamedTuple):

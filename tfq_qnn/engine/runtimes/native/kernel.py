@@ -1,0 +1,189 @@
+"""The one kernel that runs every plan. It reads instructions and tables of offsets, so it is compiled once.
+
+An instruction is a row of integers: an `Operation`, a variant, whether to add to the target, a region and
+an offset for each of A, B and the target, and then where each loop's table starts and how long it is.
+"""
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from ...compiled import compiled, helper
+from .functions import apply_function
+from .vectors import (
+    flush_subnormals,
+    moved,
+    multiply_block,
+    pointer_at,
+    restore_subnormals,
+    scale_vector,
+    start_of,
+    take_ticket,
+    transpose_square,
+)
+
+
+class Operation(IntEnum):
+    MULTIPLY = 0
+    SCALE_VECTORS = 1
+    SCALE_NUMBERS = 2
+    TRANSPOSE = 3
+    APPLY = 4
+    CLEAR = 5
+
+
+OPERATION, VARIANT, ADDS, A, B, TARGET, LOOPS, WIDTH = 0, 1, 2, 3, 5, 7, 9, 21
+# The regions of memory are those of `Level`.
+CHUNK_REGION, TOTALS_REGION = 2, 3
+
+
+@compiled
+def run_instructions(
+    code: np.ndarray, tables: np.ndarray, numbers: np.ndarray, regions: np.ndarray, parts: int, part: int
+) -> None:
+    """Runs instructions once. Threads can share one of them, each as a `part` of `parts`.
+
+    Args:
+        code: The instructions.
+        tables: The offsets of their loops.
+        numbers: The coefficients of their sums.
+        regions: The address of each region of memory.
+        parts: The number of shares of the outermost loop.
+        part: Which share to run.
+    """
+    setting = flush_subnormals()
+    _run(code, start_of(tables), start_of(numbers), start_of(regions), numbers.itemsize, part, parts)
+    restore_subnormals(setting)
+
+
+@compiled
+def run_chunks(
+    code: np.ndarray,
+    tables: np.ndarray,
+    numbers: np.ndarray,
+    regions: np.ndarray,
+    arrays: np.ndarray,
+    tickets: np.ndarray,
+    samples: int,
+    chunk: int,
+    tasks: int,
+    totals: int,
+) -> None:
+    """Runs instructions on each chunk of a batch. Every thread calls this, and takes tasks while any are left.
+
+    A task is a fixed run of chunks with `totals` sums of its own, so no result depends on who ran it.
+    `regions` is this thread's own. `arrays` has a row for each input and output: its address, its width, its
+    offset in a chunk's memory, and whether it is an output.
+    """
+    setting, like = flush_subnormals(), start_of(numbers)
+    memory, first_totals = pointer_at(regions[CHUNK_REGION], like), regions[TOTALS_REGION]
+    chunks = (samples + chunk - 1) // chunk
+    while True:
+        task = take_ticket(start_of(tickets))
+        if task >= tasks:
+            break
+        regions[TOTALS_REGION] = first_totals + task * totals * numbers.itemsize
+        _clear(pointer_at(regions[TOTALS_REGION], like), totals)
+        for number in range(task * chunks // tasks, (task + 1) * chunks // tasks):
+            count = min(chunk, samples - number * chunk)
+            _read_inputs(arrays, memory, number * chunk, count, chunk)
+            _run(code, start_of(tables), like, start_of(regions), numbers.itemsize, 0, 1)
+            for i in range(len(arrays)):
+                if arrays[i, 3]:
+                    width = arrays[i, 1]
+                    output = moved(pointer_at(arrays[i, 0], like), number * chunk * width)
+                    _copy(moved(memory, arrays[i, 2]), output, count * width)
+    restore_subnormals(setting)
+
+
+@helper
+def _read_inputs(arrays: np.ndarray, memory: Any, start: int, count: int, chunk: int) -> None:
+    """Fills a short chunk with samples that count for nothing: copies of a real one, with slopes of zero."""
+    for i in range(len(arrays)):
+        if not arrays[i, 3]:
+            width, target = arrays[i, 1], moved(memory, arrays[i, 2])
+            _copy(moved(pointer_at(arrays[i, 0], memory), start * width), target, count * width)
+            for place in range(count * width, chunk * width):
+                target[place] = 0 if i else target[place - width]
+
+
+@helper
+def _run(code: np.ndarray, tables: Any, numbers: Any, regions: Any, size: int, part: int, parts: int) -> None:
+    for index in range(len(code)):
+        row = moved(start_of(code), index * WIDTH)
+        a = moved(pointer_at(regions[row[A]], numbers), row[A + 1])
+        target = moved(pointer_at(regions[row[TARGET]], numbers), row[TARGET + 1])
+        first, last = row[LOOPS + 1] * part // parts, row[LOOPS + 1] * (part + 1) // parts
+        if row[OPERATION] == Operation.MULTIPLY:
+            b = moved(pointer_at(regions[row[B]], numbers), row[B + 1])
+            _multiply(row, tables, a, b, target, first, last)
+        elif row[OPERATION] == Operation.TRANSPOSE:
+            _transpose(row, tables, a, target, first, last)
+        elif row[OPERATION] == Operation.APPLY:
+            source, result = moved(a, first), moved(target, first)
+            apply_function(row[VARIANT], numbers[row[B + 1]], source, result, last - first, size == 4)
+        elif row[OPERATION] == Operation.CLEAR:
+            _clear(moved(target, first), last - first)
+        else:
+            _scale(row, tables, a, moved(numbers, row[B + 1]), target, first, last)
+
+
+@helper
+def _loop(row: Any, tables: Any, number: int) -> tuple[Any, int]:
+    return moved(tables, row[LOOPS + 2 * number]), row[LOOPS + 2 * number + 1]
+
+
+@helper
+def _multiply(row: Any, tables: Any, a: Any, b: Any, c: Any, first: int, last: int) -> None:
+    """Two outer loops, over the blocks of the result and of the sum, keep each block in the cache."""
+    outer, _ = _loop(row, tables, 0)
+    summed, sum_count = _loop(row, tables, 1)
+    loops = _loop(row, tables, 2) + _loop(row, tables, 3) + _loop(row, tables, 4) + _loop(row, tables, 5)
+    for n in range(first, last):
+        for k in range(sum_count):
+            x, y = moved(a, outer[3 * n] + summed[2 * k]), moved(b, outer[3 * n + 1] + summed[2 * k + 1])
+            multiply_block(x, y, moved(c, outer[3 * n + 2]), row[ADDS] + k > 0, row[VARIANT], loops)
+
+
+@helper
+def _scale(row: Any, tables: Any, source: Any, factors: Any, target: Any, first: int, last: int) -> None:
+    """One term of a sum. Its entries' loop lies between two loops over the axes that pass through."""
+    outer, _ = _loop(row, tables, 0)
+    entries, entry_count = _loop(row, tables, 1)
+    inner, inner_count = _loop(row, tables, 2)
+    adds, has_lanes = row[ADDS] > 0, row[OPERATION] == Operation.SCALE_VECTORS
+    for n in range(first, last):
+        x, y = moved(source, outer[2 * n]), moved(target, outer[2 * n + 1])
+        for e in range(entry_count):
+            read, write, factor = moved(x, entries[2 * e]), moved(y, entries[2 * e + 1]), factors[e]
+            for i in range(inner_count):
+                if has_lanes:
+                    scale_vector(moved(read, inner[2 * i]), moved(write, inner[2 * i + 1]), factor, adds)
+                elif adds:
+                    write[inner[2 * i + 1]] += factor * read[inner[2 * i]]
+                else:
+                    write[inner[2 * i + 1]] = factor * read[inner[2 * i]]
+
+
+@helper
+def _transpose(row: Any, tables: Any, source: Any, target: Any, first: int, last: int) -> None:
+    outer, _ = _loop(row, tables, 0)
+    inner, inner_count = _loop(row, tables, 1)
+    reads, writes = _loop(row, tables, 2)[0], _loop(row, tables, 3)[0]
+    for n in range(first, last):
+        x, y = moved(source, outer[2 * n]), moved(target, outer[2 * n + 1])
+        for i in range(inner_count):
+            transpose_square(moved(x, inner[2 * i]), moved(y, inner[2 * i + 1]), reads, writes)
+
+
+@helper
+def _copy(source: Any, target: Any, count: int) -> None:
+    for i in range(count):
+        target[i] = source[i]
+
+
+@helper
+def _clear(target: Any, count: int) -> None:
+    for i in range(count):
+        target[i] = 0
