@@ -22,43 +22,60 @@ class Shape(NamedTuple):
 
 
 class Computation(ABC):
-    """A function of the weights `[weights]`, the samples `[samples, features]` and, in a gradient, slopes.
+    """A function of the weights `[weights]`, the samples `[samples, ...]` and, in a gradient, slopes.
 
     A random one takes a `seed` of two integers; the others ignore it.
 
     Attributes:
-        dtype: The float of all its arrays.
-        inputs: Their shapes.
-        outputs: Likewise.
-        most_samples: How many samples the graph runtime may hold at once.
+        dtype: The float of its results.
+        outputs: Their shapes.
+        has_graph: Whether it can run without calling back into Python.
     """
 
     dtype: np.dtype
-    inputs: Sequence[Shape]
     outputs: Sequence[Shape]
-    most_samples: int
+    has_graph = True
 
     @abstractmethod
     def native(self, arrays: Sequence[np.ndarray], seed: Any = None) -> list[np.ndarray]:
         """Runs on the CPU, with NumPy arrays in and out."""
 
     @abstractmethod
+    def graph(self, ops: Operations, arrays: Sequence[Array], seed: Any = None) -> list[Array]:
+        """Runs in a framework's own operations."""
+
+    @abstractmethod
     def gradient(self, wanted: tuple[int, ...]) -> "Computation":
-        """Returns the function from `(*inputs, *slopes of the outputs)` to the slopes of the `wanted` inputs."""
+        """Returns the function from `(*inputs, *slopes of the outputs)` to the `wanted` inputs' slopes."""
+
+    def rows(self, shape: Sequence[int]) -> int:
+        """The length of the outputs for each sample, given the shape of the samples."""
+        return shape[0]
+
+    @cached_property
+    def cache(self) -> dict[Any, Any]:
+        """For what is made from this computation, and should live as long."""
+        return {}
+
+
+class Chunked(Computation):
+    """Its graph takes the samples in as few chunks as the memory allows: `most_samples` at a time."""
+
+    inputs: Sequence[Shape]
+    most_samples: int
 
     @abstractmethod
     def graph_chunk(self, ops: Operations, arrays: Sequence[Array], seed: Any, number: Any) -> list[Array]:
-        """Does `graph` for one numbered chunk of the samples."""
+        """Does `graph` for one numbered chunk."""
 
     def graph(self, ops: Operations, arrays: Sequence[Array], seed: Any = None) -> list[Array]:
-        """Runs in a framework's own operations, in as few chunks as the memory allows."""
         xp, count = ops.xp, ops.length(arrays[1])
         if isinstance(count, int) and count <= self.most_samples:
             return self.graph_chunk(ops, arrays, seed, 0)
         chunks = count // self.most_samples + 1
         size = (count + chunks - 1) // chunks
         # The last chunk is filled up with copies of a real sample, whose slopes are zero.
-        places = xp.arange(chunks * size)
+        places = ops.arange(chunks * size)
         is_real = ops.reshape(ops.cast(places < count, self.dtype), [-1, 1])
         stacks = {}
         for position, (width, per_sample) in enumerate(self.inputs):
@@ -72,14 +89,14 @@ class Computation(ABC):
             own = dict(enumerate(arrays)) | dict(zip(stacks, rows, strict=True))
             return self.graph_chunk(ops, list(own.values()), seed, number)
 
-        results = ops.map(run, [xp.arange(chunks), *stacks.values()], [self.dtype] * len(self.outputs))
+        results = ops.map(run, [ops.arange(chunks), *stacks.values()], [self.dtype] * len(self.outputs))
         return [
             ops.reshape(result, [chunks * size, width])[:count] if per_sample else xp.sum(result, axis=0)
             for result, (width, per_sample) in zip(results, self.outputs, strict=True)
         ]
 
 
-class Exact(Computation):
+class Exact(Chunked):
     """A plan, within a `limit` of working memory in bytes."""
 
     def __init__(self, plan: Plan, dtype: Any, limit: float) -> None:
@@ -92,7 +109,6 @@ class Exact(Computation):
         floats = sum(plan.tensors[tensor].size for tensor in tensors if plan.per_sample(tensor))
         # A framework may keep every tensor, and a transposed copy of it.
         self.most_samples = int(np.clip(limit / (2 * floats * self.dtype.itemsize + 1), 1, 2**30))
-        self._gradients: dict[tuple[tuple[int, ...], bool], Exact] = {}
 
     @cached_property
     def native_function(self) -> NativeFunction:
@@ -106,7 +122,7 @@ class Exact(Computation):
 
     def gradient(self, wanted: tuple[int, ...], with_values: bool = False) -> "Exact":
         """With `with_values`, the outputs themselves come before the slopes."""
-        if (wanted, with_values) not in self._gradients:
+        if (wanted, with_values) not in self.cache:
             plan = gradient(self.plan, wanted, with_values)
-            self._gradients[wanted, with_values] = Exact(plan, self.dtype, self.limit)
-        return self._gradients[wanted, with_values]
+            self.cache[wanted, with_values] = Exact(plan, self.dtype, self.limit)
+        return self.cache[wanted, with_values]

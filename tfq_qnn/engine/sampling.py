@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from .computation import Computation, Exact, Shape
+from .computation import Chunked, Computation, Exact, Shape
 from .lowering.forms import X, Y, Z
 from .lowering.fusion import TO_Z_BASIS, light_cone
 from .lowering.gates import Gate, fixed
@@ -59,7 +59,7 @@ class Measurements:
         return ops.xp.concatenate(list(outputs.values()), axis=1)
 
 
-class Sampled(Computation):
+class Sampled(Chunked):
     """Estimates from shots. Their gradients are those of `exact()`: the mean of what parameter shifts give."""
 
     def __init__(

@@ -89,9 +89,11 @@ class _Reverse:
 
     def _through_product(self, step: Product, slope: int, again: dict[int, int]) -> None:
         sides = [(step.a, step.a_labels), (step.b, step.b_labels)]
+        if sides[0] == sides[1]:  # A square, as in a probability.
+            slope = weighted_sum((2, self._whole(slope))).number
         # The smaller slope first: after it, the larger operand's memory is free for its own.
         sides.sort(key=lambda side: self._plan.tensors[side[0]].size)
-        for (own, own_labels), (other, other_labels) in (sides, sides[::-1]):
+        for (own, own_labels), (other, other_labels) in dict.fromkeys([tuple(sides), tuple(sides[::-1])]):
             if own in self._varying:
                 labels = own_labels, step.target_labels, other_labels
                 value = again.get(other, other)

@@ -30,6 +30,26 @@ class Operations:
         """An int or, if a graph learns it only as it runs, a tensor."""
         return array.shape[axis]
 
+    def shape(self, array: Array) -> list[Any]:
+        return [self.length(array, axis) for axis in range(len(array.shape))]
+
+    def arange(self, *bounds: Any) -> Array:
+        return self.xp.arange(*bounds)
+
+    def is_complex(self, array: Array) -> bool:
+        return "complex" in str(array.dtype)
+
+    def pad(self, array: Array, margins: Sequence[Sequence[Any]], fill: float) -> Array:
+        return self.xp.pad(array, margins, constant_values=fill)
+
+    def clip(self, array: Array, low: float, high: float) -> Array:
+        """Its slope at the two bounds is 1, as black and white pixels lie there."""
+        return self.xp.clip(array, low, high)
+
+    def every(self, array: Array, first: int, span: Any, step: int) -> Array:
+        """Returns `array[:, first : first + span : step]`."""
+        return array[:, first : first + span : step]
+
     def reshape(self, array: Array, shape: Sequence[Any]) -> Array:
         return self.xp.reshape(array, shape)
 

@@ -4,6 +4,7 @@ In a chunk of several samples, those are the lanes. In a chunk of one, and in th
 step puts other axes in the lanes, and a tensor is copied to another layout where that pays.
 """
 
+from collections import Counter
 from math import prod
 
 import numpy as np
@@ -12,7 +13,7 @@ from ...planning.costs import COSTS, shared_weight
 from ...planning.plan import Apply, Axes, Level, Plan, Product, Sum, Term
 from .instructions import Listing, Stored
 from .layouts import Layout, lifetimes, longest_lived, make_layout, with_lanes
-from .products import Operand, arrange, copy_time
+from .products import Operand, arrange, copy_time, detour
 
 
 class Assembly:
@@ -25,9 +26,10 @@ class Assembly:
         self._sample_shape = tuple(length for length in (chunk // width, min(chunk, width)) if length > 1)
         self._sample_labels = tuple(range(-len(self._sample_shape), 0))
         self._versions: dict[int, list[Stored]] = {}
+        self._uses = Counter([*plan.outputs, *(source for step in plan.steps for source in step.sources)])
         self.inputs = [self._given(tensor, plan.tensors[tensor].level) for tensor in plan.inputs]
         self.constants = [
-            (self._given(tensor, Level.CONSTANT), np.tile(values, chunk if plan.per_sample(tensor) else 1))
+            (self._given(tensor, Level.CONSTANT), np.repeat(values, chunk if plan.per_sample(tensor) else 1))
             for tensor, values in plan.constants.items()
         ]
         for step in plan.steps:
@@ -68,13 +70,22 @@ class Assembly:
         full = next((i for i, term in enumerate(terms) if _covers(term, shape)), None)
         if full is not None:
             terms.insert(0, terms.pop(full))
-        result = self._new(step.target, self._sum_layout(step.target, terms))
-        if full is None:
-            self.listing.clear(result)
+        if full is not None and self._is_spent(terms[0]):
+            result = self._versions[terms.pop(0).source][0]
+            self._versions[step.target], full = [result], None
+        else:
+            result = self._new(step.target, self._sum_layout(step.target, terms))
+            if full is None:
+                self.listing.clear(result)
         for number, term in enumerate(terms):
-            self.listing.scale(
-                term, self._source(term, result.layout), result, adds=full is None or number > 0
-            )
+            source = self._source(term, result.layout)
+            self.listing.scale(term, source, result, adds=full is None or number > 0)
+
+    def _is_spent(self, term: Term) -> bool:
+        """Whether a term is a whole tensor of the samples, as it is, that nothing else reads."""
+        is_whole = not term.source_rows + term.target_rows and term.source_rest == term.target_rest
+        is_own = self._versions[term.source][0].region is Level.SAMPLE and self._uses[term.source] == 1
+        return is_whole and is_own and term.entries.coefficients[0] == 1 and term.source not in self._plan.inputs
 
     def _with_samples(self, term: Term, rank: int) -> Term:
         if not (self._sample_shape and self._plan.per_sample(term.source)):
@@ -147,6 +158,8 @@ class Assembly:
             if version.layout == layout:
                 return version
         source = min(versions, key=lambda version: copy_time(version.layout, layout.lanes))
+        if via := detour(source.layout, layout.lanes):
+            source = self._in_lanes(tensor, via)
         versions.insert(0, Stored(layout, *_place(source.stage)))
         self.listing.copy(source, versions[0])
         return versions[0]
@@ -159,8 +172,8 @@ class Assembly:
         return (len(self._shape(tensor)) - 1,) if self._sample_shape and self._plan.per_sample(tensor) else ()
 
     def _plain(self, tensor: int) -> Layout:
-        shape, own = self._shape(tensor), len(self._plan.tensors[tensor].shape)
-        return make_layout(shape, (*range(own, len(shape)), *range(own)), self._width, padded=False)
+        shape = self._shape(tensor)
+        return make_layout(shape, tuple(range(len(shape))), self._width, padded=False)
 
 
 def _place(level: Level) -> tuple[Level, Level]:

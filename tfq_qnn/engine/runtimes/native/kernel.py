@@ -73,8 +73,8 @@ def run_chunks(
     """Runs instructions on each chunk of a batch. Every thread calls this, and takes tasks while any are left.
 
     A task is a fixed run of chunks with `totals` sums of its own, so no result depends on who ran it.
-    `regions` is this thread's own. `arrays` has a row for each input and output: its address, its width, its
-    offset in a chunk's memory, and whether it is an output.
+    `regions` is this thread's own. `arrays` has a row for each input and output: its address, its two
+    strides, its width, its offset in a chunk's memory, and whether it is an output.
     """
     setting, like = flush_subnormals(), start_of(numbers)
     memory, first_totals = pointer_at(regions[CHUNK_REGION], like), regions[TOTALS_REGION]
@@ -89,11 +89,7 @@ def run_chunks(
             count = min(chunk, samples - number * chunk)
             _read_inputs(arrays, memory, number * chunk, count, chunk)
             _run(code, start_of(tables), like, start_of(regions), numbers.itemsize, 0, 1)
-            for i in range(len(arrays)):
-                if arrays[i, 3]:
-                    width = arrays[i, 1]
-                    output = moved(pointer_at(arrays[i, 0], like), number * chunk * width)
-                    _copy(moved(memory, arrays[i, 2]), output, count * width)
+            _write_outputs(arrays, memory, number * chunk, count, chunk)
     restore_subnormals(setting)
 
 
@@ -101,11 +97,31 @@ def run_chunks(
 def _read_inputs(arrays: np.ndarray, memory: Any, start: int, count: int, chunk: int) -> None:
     """Fills a short chunk with samples that count for nothing: copies of a real one, with slopes of zero."""
     for i in range(len(arrays)):
-        if not arrays[i, 3]:
-            width, target = arrays[i, 1], moved(memory, arrays[i, 2])
-            _copy(moved(pointer_at(arrays[i, 0], memory), start * width), target, count * width)
-            for place in range(count * width, chunk * width):
-                target[place] = 0 if i else target[place - width]
+        address, down, across, width, offset, is_output = _array(arrays, i)
+        if is_output:
+            continue
+        source, target = moved(pointer_at(address, memory), start * down), moved(memory, offset)
+        if chunk == 1:
+            _copy(source, across, target, width)
+            continue
+        for column in range(width):
+            _copy(moved(source, column * across), down, moved(target, column * chunk), count)
+            for place in range(column * chunk + count, (column + 1) * chunk):
+                target[place] = 0 if i else target[place - 1]
+
+
+@helper
+def _write_outputs(arrays: np.ndarray, memory: Any, start: int, count: int, chunk: int) -> None:
+    for i in range(len(arrays)):
+        address, down, _, width, offset, is_output = _array(arrays, i)
+        for sample in range(count * is_output):
+            target = moved(pointer_at(address, memory), (start + sample) * down)
+            _copy(moved(memory, offset + sample), chunk, target, width)
+
+
+@helper
+def _array(arrays: np.ndarray, i: int) -> tuple[int, int, int, int, int, int]:
+    return arrays[i, 0], arrays[i, 1], arrays[i, 2], arrays[i, 3], arrays[i, 4], arrays[i, 5]
 
 
 @helper
@@ -178,9 +194,13 @@ def _transpose(row: Any, tables: Any, source: Any, target: Any, first: int, last
 
 
 @helper
-def _copy(source: Any, target: Any, count: int) -> None:
-    for i in range(count):
-        target[i] = source[i]
+def _copy(source: Any, stride: int, target: Any, count: int) -> None:
+    if stride == 1:  # Apart, so that it vectorises.
+        for i in range(count):
+            target[i] = source[i]
+    else:
+        for i in range(count):
+            target[i] = source[i * stride]
 
 
 @helper

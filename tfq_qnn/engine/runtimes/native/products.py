@@ -43,8 +43,19 @@ def arrange(
 
 
 def copy_time(source: Layout, lanes: Axes) -> float:
-    can_transpose = source.lanes and set(lanes).isdisjoint(source.lanes)
-    return COSTS.instruction + source.size * (COSTS.transposed_float if can_transpose else COSTS.moved_number)
+    if not source.lanes:
+        return COSTS.instruction + source.size * COSTS.moved_number
+    is_direct = set(lanes).isdisjoint(source.lanes)
+    each = COSTS.transposed_float * (1 if is_direct else 2)
+    return COSTS.instruction + source.size * (each if is_direct or detour(source, lanes) else COSTS.moved_number)
+
+
+def detour(source: Layout, lanes: Axes) -> Axes:
+    """A transpose needs lanes that share no axis with the old ones. Returns a third set to go through."""
+    if set(lanes).isdisjoint(source.lanes) or lanes == source.lanes:
+        return ()
+    others = [axis for axis in source.order if source.shape[axis] == 2 and axis not in lanes + source.lanes]
+    return tuple(others[-len(lanes) :]) if len(others) >= len(lanes) == len(source.lanes) else ()
 
 
 class _Product:

@@ -44,11 +44,12 @@ class NativeFunction:
             self._long_chunk *= 2
 
     def __call__(self, *inputs: Any) -> list[np.ndarray]:
-        arrays = [np.ascontiguousarray(array, self._dtype) for array in inputs]
+        arrays = [np.asarray(array, self._dtype) for array in inputs]
+        arrays = [array if array.flags.aligned else array.copy() for array in arrays]
         samples = len(arrays[1])
         program = self._program(samples)
         for array, (_, width, per_sample) in zip(arrays, program.inputs, strict=True):
-            if array.size != (samples * width if per_sample else width):
+            if (array.shape != (samples, width)) if per_sample else (array.size != width):
                 raise ValueError(
                     f"Expected {width} values{' a sample' * per_sample}; got shape {array.shape}."
                 )
@@ -128,7 +129,7 @@ def _run_side_by_side(
     """Gives each thread whole chunks."""
     table = np.array(
         [
-            (array.ctypes.data, width, offset, is_output)
+            (array.ctypes.data, *(step // array.itemsize for step in array.strides), width, offset, is_output)
             for is_output, (arrays, places) in enumerate(
                 [(inputs, program.inputs), (outputs, program.outputs)]
             )
