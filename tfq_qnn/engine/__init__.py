@@ -1,6 +1,6 @@
 """Turns Cirq circuits and observables into plans, and runs those. It imports no framework, and knows no model."""
 
-from .computation import Computation
+from .computation import Computation, Shape
 from .core import Engine, Probabilities, Summary, angle_computation
 from .methods.matrices import unitary_function
 from .planning.memory import TooCostlyError, memory_limit
@@ -14,6 +14,7 @@ __all__ = [
     "Engine",
     "Operations",
     "Probabilities",
+    "Shape",
     "SparseState",
     "Summary",
     "TooCostlyError",

@@ -16,9 +16,9 @@ from .methods.method import Candidate
 from .planning.costs import COSTS, Cost
 from .planning.gradient import stored_floats
 from .planning.memory import TooCostlyError, check_fits
-from .planning.plan import Plan
+from .planning.plan import Function, Plan
 from .planning.tensors import concatenate, flattened
-from .problem import Head, Problem
+from .problem import Head, Outcomes, Problem
 
 # Each round of the search: its share of the time, how many candidates enter, and how far they may lag.
 _ROUNDS = (0.15, 12, inf), (0.25, 4, 4), (0.6, 2, 1.3)
@@ -52,6 +52,8 @@ def choose(problem: Problem, floats: float, item_size: int, names: Sequence[str]
     parts = [method.write([candidate for candidate, _ in pairs], given) for method, pairs in chosen.items()]
     order = np.argsort([place for pairs in chosen.values() for _, places in pairs for place in places])
     outputs = concatenate(parts, OUTPUT, order).for_each_sample()
+    if all(isinstance(head.readout, Outcomes) for head in problem.heads):
+        outputs = outputs.apply(Function.NOT_BELOW_ZERO)
     return Choice(given.tape.plan([flattened(outputs, OUTPUT)]), [method.name for method in chosen], cost)
 
 

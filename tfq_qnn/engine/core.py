@@ -1,7 +1,7 @@
 """The engine's public face: Cirq circuits and observables in, computations out."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import cirq
@@ -100,12 +100,12 @@ class Engine:
         self.problem = Problem(heads, len(qubits), inputs, weights, state, batch)
         self.outputs = sum(head.readout.size for head in heads)
         self._dtype, self._limit = np.dtype(dtype), memory_limit()
-        self._methods = [method] if method else list(METHODS)
+        self._methods = (method,) if method else tuple(METHODS)
 
-    @cached_property
+    @property
     def exact(self) -> Exact:
         """Maps `[weights]` and `[samples, features]` to `[samples, outputs]`. It may raise TooCostlyError."""
-        return Exact(self._choice.plan, self._dtype, self._limit)
+        return self._planned[1]
 
     def computation(self, shots: int | None = None) -> Computation:
         """`exact`, or its estimate from `shots`."""
@@ -113,21 +113,25 @@ class Engine:
 
     @cached_property
     def summary(self) -> Summary:
-        _, methods, cost = self._choice
+        _, methods, cost = self._planned[0]
         memory = sum(each.native_function.bytes() for each in (self.exact, self.exact.gradient((0,))))
         return Summary(methods, float(cost.multiply_adds), float(cost.nanoseconds), memory)
 
     @cached_property
-    def _choice(self) -> Choice:
-        return self._choose(self.problem)
+    def _planned(self) -> tuple[Choice, Exact]:
+        return _plan(self.problem, self._dtype, self._limit, self._methods)
 
     @cached_property
     def _measuring(self) -> tuple[Measurements, Exact]:
         measurements = Measurements(self.problem)
-        return measurements, Exact(self._choose(measurements.problem).plan, self._dtype, self._limit)
+        return measurements, _plan(measurements.problem, self._dtype, self._limit, self._methods)[1]
 
-    def _choose(self, problem: Problem) -> Choice:
-        return choose(problem, self._limit / self._dtype.itemsize, self._dtype.itemsize, self._methods)
+
+@lru_cache(maxsize=8)
+def _plan(problem: Problem, dtype: np.dtype, limit: float, methods: tuple[str, ...]) -> tuple[Choice, Exact]:
+    """Equal problems share their plan, so a model that is loaded or trained again starts at once."""
+    choice = choose(problem, limit / dtype.itemsize, dtype.itemsize, methods)
+    return choice, Exact(choice.plan, dtype, limit)
 
 
 def angle_computation(

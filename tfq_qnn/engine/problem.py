@@ -1,6 +1,6 @@
 """What the engine is asked to compute, on numbered qubits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import NamedTuple
@@ -103,7 +103,7 @@ class Head(NamedTuple):
         return sorted({qubit for gate in self.gates for qubit in gate.qubits}.union(self.readout.qubits))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Problem:
     """Heads that share their symbols and their initial state. Their outputs are concatenated.
 
@@ -116,6 +116,23 @@ class Problem:
     weights: Sequence[sympy.Symbol]
     state: SparseState | None = None
     batch: int = COSTS.batch
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Problem) and self._key == other._key
+
+    @cached_property
+    def _key(self) -> Hashable:
+        """Gates are compared by their matrices, so only circuits that compute the same are equal."""
+        reads = [
+            tuple(read.qubits) if isinstance(read, Outcomes) else (*read.strings, read.weights.tobytes())
+            for _, read in self.heads
+        ]
+        state = self.state and (self.state.support.tobytes(), self.state.flip_mask, self.state.is_complex)
+        gates = tuple(tuple(head.gates) for head in self.heads)
+        return gates, tuple(reads), self.qubits, tuple(self.inputs), tuple(self.weights), state, self.batch
 
     @property
     def features(self) -> int:

@@ -105,7 +105,7 @@ class Sampled(Chunked):
 def _counts(ops: Operations, probabilities: Array, shots: int, draw: Binomial) -> Array:
     """Draws multinomial counts by halving the outcomes, in a time that does not depend on `shots`."""
     xp = ops.xp
-    levels = [(probabilities + xp.abs(probabilities)) / 2]  # Rounding can leave one just below zero.
+    levels = [probabilities]
     while levels[-1].shape[1] > 1:
         levels.append(levels[-1][:, ::2] + levels[-1][:, 1::2])
     counts = xp.ones_like(levels[-1]) * shots

@@ -22,6 +22,7 @@ _DERIVATIVES: dict[Function, Callable[[Tensor, Tensor, float], Tensor]] = {
     Function.TANH: lambda x, y, p: shifted(y * y, 1, -1),
     Function.EXP: lambda x, y, p: y,
     Function.LOG: lambda x, y, p: x.apply(Function.POWER, -1),
+    Function.NOT_BELOW_ZERO: lambda x, y, p: shifted(x, 1, 0),
     Function.ABS: lambda x, y, p: x.apply(Function.SIGN),
     Function.POWER: lambda x, y, p: weighted_sum((p, x.apply(Function.POWER, p - 1 if p else 0))),
 }

@@ -96,6 +96,7 @@ class Function(IntEnum):
     SIGN_POWER = 12  # p ** x, where p is 0 or -1
     ODD = 13  # floor(x) mod 2
     IS_ZERO = 14
+    NOT_BELOW_ZERO = 15  # Mends a probability's rounding, so its derivative is 1 everywhere.
 
 
 class Apply(NamedTuple):

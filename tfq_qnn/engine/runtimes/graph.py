@@ -203,6 +203,8 @@ class _Runner:
             return (xp.zeros_like(x) + step.parameter) ** x
         if step.function is Function.ODD:
             return xp.floor(x) - 2 * xp.floor(x / 2)
+        if step.function is Function.NOT_BELOW_ZERO:
+            return self._ops.clip(x, 0.0, np.inf)
         if step.function is Function.IS_ZERO:
             return self._ops.cast(x == 0, self._dtype)
         return getattr(xp, step.function.name.lower())(x)

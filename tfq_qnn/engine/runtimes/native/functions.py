@@ -32,6 +32,9 @@ def apply_function(
     elif function == Function.ODD:
         for i in range(count):
             target[i] = np.floor(source[i]) - 2 * np.floor(source[i] * 0.5)
+    elif function == Function.NOT_BELOW_ZERO:
+        for i in range(count):
+            target[i] = 0.0 if source[i] < 0 else source[i]
     elif function == Function.IS_ZERO:
         for i in range(count):
             target[i] = 1.0 if source[i] == 0 else 0.0
