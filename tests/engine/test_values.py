@@ -1,82 +1,85 @@
-"""Every method of the engine against Cirq, in values and gradients."""
+"""Every method against Cirq, and its gradients against finite differences, on both runtimes."""
 
 import cirq
 import numpy as np
 import pytest
 import sympy
-import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
 from reference import cirq_values, finite_differences, random_circuit
 
-from tfq_qnn.engine import Engine, Slots, SparseState, TooCostlyError, planning
+from tfq_qnn.engine import NUMPY, Engine, Probabilities, SparseState, TooCostlyError
+from tfq_qnn.engine.methods import state as state_method
 
 
-@pytest.fixture
-def force(monkeypatch):
-    """Leaves the planner one kind of method, so that each is tested whatever it would choose."""
-
-    def force(kind):
-        candidates = planning._candidates
-        accepts = {
-            "transfer": lambda method: method.name.startswith("Pauli transfer"),
-            "direct": lambda method: method.name == "state network" and len(method.networks) == 1,
-            "pulled back": lambda method: len(method.networks) == 2,
-        }
-        if kind == "strings":
-            monkeypatch.setattr(planning, "_SHALLOW_PATHS", 10**5)
-            monkeypatch.setattr(planning, "_candidates", lambda *_: [])
-        else:
-            monkeypatch.setattr(planning, "_SHALLOW_PATHS", 0)
-            # The last candidates are those that keep lone gates as diagonals.
-            monkeypatch.setattr(
-                planning, "_candidates", lambda *a: [*filter(accepts[kind], candidates(*a))][-1:]
-            )
-
-    return force
+def on_every_runtime(computation, *arrays):
+    """The results for a few samples, after checking that both runtimes and all kinds of chunk agree."""
+    results = computation.graph(NUMPY, [np.asarray(array, computation.dtype) for array in arrays])
+    tolerance = 2e-5 if computation.dtype == np.float32 else 1e-10
+    for copies in (1, 17, 700):
+        if copies * computation.plan.tensors[computation.plan.inputs[1]].size > 10**5:
+            continue
+        repeated = [np.tile(array, (copies, 1)) if np.ndim(array) == 2 else array for array in arrays]
+        for found, result in zip(computation.native(repeated), results, strict=True):
+            found = found[-len(result) :] if result.ndim == 2 else found / copies
+            np.testing.assert_allclose(found, result, atol=tolerance * (1 + np.abs(result).max(initial=0)))
+    return results
 
 
-def assert_matches_cirq(operations, observables, inputs, weights, seed=0):
+def assert_matches_cirq(operations, observables, inputs, weights, seed=0, **options):
     qubits = sorted({q for op in operations for q in op.qubits}.union(*(o.qubits for o in observables)))
-    engine = Engine([(operations, observables)], qubits, inputs, weights)
+    engine = Engine([(operations, observables)], qubits, inputs, weights, **options)
     rng = np.random.default_rng(seed)
-    x, w, mix = (
-        rng.uniform(-1, 1, shape) for shape in ((2, len(inputs)), len(weights), (2, len(observables)))
-    )
+    shapes = (2, len(inputs)), len(weights), (2, len(observables))
+    x, w, mix = (rng.uniform(-1, 1, shape) for shape in shapes)
 
     def expected(x, w):
         rows = [dict(zip([*inputs, *weights], [*row, *w], strict=True)) for row in x]
         return np.array([cirq_values(operations, observables, row) for row in rows])
 
-    tensors = [tf.constant(x, tf.float32), tf.constant(w, tf.float32)]
-    with tf.GradientTape() as tape:
-        tape.watch(tensors)
-        values = engine(*tensors)
-        loss = tf.reduce_sum(values * mix)
-    np.testing.assert_allclose(values, expected(x, w), atol=1e-5)
-    of_x, of_w = tape.gradient(loss, tensors)
-    # Random directions test every entry at the price of a few simulations.
-    for dx, dw in [(rng.normal(size=x.shape), 0 * w), (0 * x, rng.normal(size=w.shape))]:
-        slope = finite_differences(
-            lambda t, dx=dx, dw=dw: np.sum(expected(x + t * dx, w + t * dw) * mix), 0.0, 1e-5
-        )
-        assert np.sum(of_x * dx) + np.sum(of_w * dw) == pytest.approx(slope, rel=1e-4, abs=1e-4)
+    np.testing.assert_allclose(on_every_runtime(engine.exact, w, x)[0], expected(x, w), atol=1e-5)
+    of_w, of_x = on_every_runtime(engine.exact.gradient((0, 1)), w, x, mix)
+    # A random direction tests every entry at the price of two simulations.
+    dx, dw = rng.normal(size=x.shape), rng.normal(size=w.shape)
+    slope = finite_differences(lambda t: np.sum(expected(x + t * dx, w + t * dw) * mix), 0.0, 1e-5)
+    assert np.sum(of_x * dx) + np.sum(of_w * dw) == pytest.approx(slope, rel=1e-4, abs=1e-4)
     return engine
 
 
-@pytest.mark.parametrize(
-    ("kind", "seed"), [("transfer", 0), ("direct", 1), ("direct", 2), ("pulled back", 3)]
-)
-def test_random_circuits(force, kind, seed):
-    force(kind)
-    operations, observables, inputs, weights = random_circuit(seed)
-    a, b, c, d = cirq.LineQubit.range(4)
-    operations += [cirq.CNOT(b, d), cirq.rx(weights[0]).on(d), cirq.CZ(a, c), cirq.YY(a, d) ** weights[1]]
-    assert_matches_cirq(operations, observables, inputs, weights, seed)
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("method", "qubits"), [("state", 4), ("state", 11), ("transfer", 4)])
+def test_random_circuits(method, qubits, seed):
+    assert_matches_cirq(*random_circuit(seed, qubits, 5 * qubits), seed, method=method)
+
+
+def test_noisy_random_circuit():
+    assert_matches_cirq(*random_circuit(4, noisy=True, gates=22))
+
+
+def test_double_precision():
+    assert_matches_cirq(*random_circuit(5, qubits=9, gates=40), dtype=np.float64)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 12), st.integers(1, 40))
+def test_the_runtimes_agree_on_any_circuit(seed, qubits, gates):
+    operations, observables, inputs, weights = random_circuit(seed, qubits + 1, gates, noisy=qubits < 4)
+    engine = Engine([(operations, observables)], cirq.LineQubit.range(qubits + 1), inputs, weights)
+    rng = np.random.default_rng(seed)
+    arrays = (rng.uniform(-1, 1, shape) for shape in (12, (1, 3), (1, 3)))
+    on_every_runtime(engine.exact.gradient((0, 1), with_values=True), *arrays)
 
 
 @pytest.mark.parametrize("outputs", [1, 2])
-def test_observables_that_stay_diagonal_on_dropped_qubits(force, monkeypatch, outputs):
-    force("pulled back")
-    monkeypatch.setattr(planning, "_OPERATOR_WIDTHS", (2,))
+def test_observables_that_stay_diagonal_on_dropped_qubits(monkeypatch, outputs):
+    monkeypatch.setattr(state_method, "_OPERATOR_WIDTHS", (2,))
+    offer = state_method.StateMethod.candidates
+    offered = []
+
+    def only_with_controls(self, head):
+        offered.extend(candidate for candidate in offer(self, head) if candidate.controls)
+        return offered
+
+    monkeypatch.setattr(state_method.StateMethod, "candidates", only_with_controls)
     qubits = cirq.LineQubit.range(8)
     inputs, weights = sympy.symbols("x:8"), sympy.symbols("t:8")
     a, b, c, d, *_ = qubits
@@ -87,65 +90,79 @@ def test_observables_that_stay_diagonal_on_dropped_qubits(force, monkeypatch, ou
         cirq.CZ(d, b) ** weights[7],
         cirq.ISWAP(a, b) ** weights[2],
     ]
-    observables = [cirq.X(a) * cirq.Z(b), cirq.Y(b)][:outputs]
-    [method] = assert_matches_cirq(operations, observables, inputs, weights).plan.methods
-    assert method._controls == [2, 3]
-
-
-def test_noisy_random_circuit():
-    assert_matches_cirq(*random_circuit(4, noisy=True, gates=22))
+    assert_matches_cirq(operations, [cirq.X(a) * cirq.Z(b), cirq.Y(b)][:outputs], inputs, weights, method="state")
+    assert [candidate.controls for candidate in offered] == [[2, 3]]
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_pauli_strings_on_a_noisy_product_state(force, seed):
-    force("strings")
+def test_pauli_strings_on_a_noisy_product_state(seed):
     operations, observables, inputs, weights = random_circuit(seed, qubits=3, gates=10, noisy=True)
     later = [cirq.resolve_parameters(op, dict.fromkeys(inputs, 0.4)) for op in operations[3:]]
-    early = [
-        *operations[:3],
-        cirq.amplitude_damp(0.2).on(cirq.q(1)),
-        cirq.rx(inputs[0] * weights[0]).on(cirq.q(1)),
-    ]
-    assert_matches_cirq(early + later, observables, inputs, weights)
+    early = [*operations[:3], cirq.amplitude_damp(0.2)(cirq.q(1)), cirq.rx(inputs[0] * weights[0])(cirq.q(1))]
+    assert_matches_cirq(early + later, observables, inputs, weights, method="pauli")
 
 
-@pytest.mark.parametrize("kind", ["strings", "direct", "pulled back"])
+@pytest.mark.parametrize(("method", "noisy"), [("pauli", True), ("state", False), ("transfer", True)])
 @pytest.mark.parametrize("is_complex", [False, True])
-def test_sparse_states(force, kind, is_complex):
-    force(kind)
-    operations, observables, inputs, weights = random_circuit(7, gates=8)
+@pytest.mark.parametrize("flip_mask", [0, 0b1100])
+def test_sparse_states(method, noisy, is_complex, flip_mask):
+    operations, observables, inputs, weights = random_circuit(7, gates=8, noisy=noisy)
     operations = [cirq.resolve_parameters(op, dict.fromkeys(inputs, 0.4)) for op in operations]
     qubits, support, rng = cirq.LineQubit.range(4), np.array([1, 2, 0]), np.random.default_rng(0)
     amplitudes = rng.normal(size=(3, 3)) + 1j * is_complex * rng.normal(size=(3, 3))
     amplitudes /= np.linalg.norm(amplitudes, axis=1, keepdims=True)
-    flips, w = 4 * rng.integers(4, size=(3, 3)), rng.normal(size=len(weights))
-
-    def evaluate(rows):
-        real, imag, bits = tf.split(rows, 3, 1)
-        return Slots(real, imag if is_complex else None, tf.cast(bits, tf.int32))
-
-    state = SparseState(support, evaluate, 0b1100, is_complex)
-    engine = Engine([(operations, observables)], qubits, [], weights, features=9, state=state)
-    values = engine(np.hstack([amplitudes.real, amplitudes.imag, flips]), w)
+    flips, w = bool(flip_mask) * rng.integers(4, size=(3, 3)), rng.normal(size=len(weights))
+    state = SparseState(support, flip_mask, is_complex)
+    engine = Engine([(operations, observables)], qubits, [], weights, state=state, method=method)
+    rows = np.hstack([amplitudes.real, *[amplitudes.imag] * is_complex, *[flips] * bool(flip_mask)])
+    [values] = on_every_runtime(engine.exact, w, rows)
+    on_every_runtime(engine.exact.gradient((0, 1)), w, rows, values)
     for row, amplitude, flip in zip(values, amplitudes, flips, strict=True):
         vector = np.zeros(16, complex)
-        vector[support ^ flip] = amplitude
-        expected = cirq.Simulator(dtype=np.complex128).simulate_expectation_values(
+        vector[support ^ 4 * flip] = amplitude
+        expected = cirq.DensityMatrixSimulator(dtype=np.complex128).simulate_expectation_values(
             cirq.Circuit(operations), observables, dict(zip(weights, w, strict=True)), qubits, vector
         )
         np.testing.assert_allclose(row, np.real(expected), atol=1e-5)
 
 
-def test_wide_gates_named_qubits_and_subcircuits():
+@pytest.mark.parametrize(("method", "gates"), [("pauli", 3), ("state", 25), ("transfer", 25)])
+def test_probabilities(method, gates):
+    operations, _, inputs, weights = random_circuit(2, gates=gates)
+    qubits, point = cirq.LineQubit.range(4), np.random.default_rng(0).normal(size=15)
+    engine = Engine([(operations, Probabilities([qubits[2], qubits[0]]))], qubits, inputs, weights, method=method)
+    bound = cirq.resolve_parameters(cirq.Circuit(operations), dict(zip([*inputs, *weights], point, strict=True)))
+    joint = np.abs(bound.final_state_vector(qubit_order=qubits).reshape(2, 2, 2, 2)) ** 2
+    [values] = on_every_runtime(engine.exact, point[3:], point[None, :3])
+    np.testing.assert_allclose(values[0], joint.sum((1, 3)).T.ravel(), atol=1e-5)
+    assert values.min() >= 0
+
+
+def test_every_function_of_an_angle():
+    (x, t), qubits = sympy.symbols("x t"), cirq.LineQubit.range(3)
+    u = x * t / 2
+    plain = (f(u) for f in (sympy.sin, sympy.cos, sympy.tan, sympy.asin, sympy.acos, sympy.atan, sympy.tanh))
+    angles = [*plain, sympy.exp(u), sympy.log(2 + u), sympy.Abs(u), x**3, 1 / (2 + t), (2 + x) ** t, 2**t]
+    operations = [(cirq.rx, cirq.ry)[i % 2](angle).on(qubits[i % 3]) for i, angle in enumerate(angles)]
+    assert_matches_cirq(operations, [cirq.Z(qubit) for qubit in qubits], [x], [t])
+
+
+def test_a_power_of_zero_or_of_a_negative_number():
+    (x, t), q = sympy.symbols("x t"), cirq.q(0)
+    exact = Engine([([cirq.rx(x**t).on(q)], [cirq.Y(q)])], [q], [x], [t]).exact
+    bases = np.array([[0], [-0.5], [0.5]])
+    values, of_t = on_every_runtime(exact.gradient((0,), with_values=True), [3.0], bases, [[1], [0], [0]])
+    np.testing.assert_allclose(values, -np.sin(bases**3), atol=1e-6)
+    assert of_t == 0
+
+
+def test_wide_gates_and_named_qubits():
     qubits = cirq.NamedQubit.range(7, prefix="q")
     x, t = sympy.symbols("x t")
     operations = [
         *cirq.ry(2 * x + 2).on_each(qubits),
         cirq.ControlledGate(cirq.Z**t, control_values=[1, 1, 1, 1, 1]).on(*qubits[:6]),
-        cirq.CircuitOperation(
-            cirq.FrozenCircuit(cirq.CNOT(qubits[5], qubits[6]) ** sympy.sin(t)), repetitions=2
-        ),
-        cirq.PauliStringPhasor(cirq.X(qubits[0]) * cirq.Y(qubits[6]), exponent_neg=t**2),
+        cirq.MatrixGate(cirq.testing.random_unitary(64, random_state=0)).on(*qubits[1:]),
         cirq.global_phase_operation(1j),
     ]
     assert_matches_cirq(operations, [cirq.X(qubits[5]), cirq.Z(qubits[6])], [x], [t])
@@ -153,88 +170,42 @@ def test_wide_gates_named_qubits_and_subcircuits():
 
 def test_circuits_that_need_different_methods_keep_their_order():
     deep, observables, inputs, weights = random_circuit(5, qubits=3, gates=8)
-    shallow = deep[:3]
-    circuits = [(shallow, observables), ([*deep, deep[0]], observables[:2]), ([], observables[:1])]
-    engine = Engine(circuits, cirq.LineQubit.range(3), inputs, weights, dtype=tf.float64)
+    circuits = [(deep[:3], observables), ([*deep, deep[0]], observables[:2]), ([], observables[:1])]
+    engine = Engine(circuits, cirq.LineQubit.range(3), inputs, weights, dtype=np.float64)
     point = np.random.default_rng(0).normal(size=15)
     values = dict(zip([*inputs, *weights], point, strict=True))
-    assert len(engine.plan.methods) == 2
+    assert len(engine.summary.methods) >= 2
     expected = np.concatenate([cirq_values(*circuit, values) for circuit in circuits])
-    np.testing.assert_allclose(engine(point[None, :3], point[3:])[0], expected, atol=1e-10)
+    np.testing.assert_allclose(on_every_runtime(engine.exact, point[3:], point[None, :3])[0][0], expected, atol=1e-10)
 
 
-@pytest.mark.parametrize("count", [0, 1, 1024, 1025, 20_000])
-@pytest.mark.parametrize("in_graph", [False, True])
-def test_any_batch_size_gives_exact_values_and_gradients(count, in_graph):
-    x, t = sympy.symbols("x t")
-    q = cirq.q(0)
-    # The filler of the last chunk must not be zero, where the logarithm would spoil the gradient.
-    engine = Engine([([cirq.rx(sympy.log(x)).on(q), cirq.rx(t).on(q)], [cirq.Z(q)])], [q], [x], [t])
-    inputs, weight = np.linspace(0.5, 2, count, dtype=np.float32)[:, None], tf.Variable([0.3])
+def test_second_derivatives_are_the_gradient_of_the_gradient():
+    operations, observables, inputs, weights = random_circuit(1)
+    first = Engine([(operations, observables)], cirq.LineQubit.range(4), inputs, weights, dtype=float).exact
+    first = first.gradient((0, 1))
+    rng = np.random.default_rng(0)
+    point, change, mix = ([rng.normal(size=shape) for shape in (12, (2, 3), (2, 3))] for _ in range(3))
 
-    def step(inputs):
-        with tf.GradientTape() as tape:
-            values = engine(inputs, weight)
-        return values, tape.gradient(values, weight)
+    def projected(t):
+        slopes = first.native([at + t * step for at, step in zip(point, change, strict=True)])
+        return sum(np.sum(slope * weight) for slope, weight in zip(slopes, mix, strict=False))
 
-    values, gradient = (tf.function(step) if in_graph else step)(inputs)
-    np.testing.assert_allclose(values, np.cos(np.log(inputs) + 0.3), atol=1e-6)
-    np.testing.assert_allclose(gradient, -np.sin(np.log(inputs) + 0.3).sum(), rtol=1e-4)
+    second = on_every_runtime(first.gradient((0, 1, 2)), *point, *mix[:2])
+    along = sum(np.sum(slope * step) for slope, step in zip(second, change, strict=True))
+    assert along == pytest.approx(finite_differences(projected, 0.0, 1e-5), rel=1e-6)
 
 
 def test_data_angles_of_any_size_are_exact_to_rounding():
     x, q = sympy.Symbol("x"), cirq.q(0)
     engine = Engine([([cirq.rx(x).on(q)], [cirq.Z(q), cirq.Y(q)])], [q], [x], [])
-    angles = np.float32([*np.linspace(-7, 7, 2001), *np.logspace(-20, 6, 500)])[:, None]
+    angles = np.float32([*np.linspace(-7, 7, 2001), *np.logspace(-20, 30, 500)])[:, None]
     expected = np.hstack([np.cos(angles, dtype=float), -np.sin(angles, dtype=float)])
-    np.testing.assert_allclose(engine(angles, tf.zeros([0])), expected, atol=1e-7)
-
-
-def test_input_gradient_that_is_asked_for_after_tracing():
-    x, q = sympy.Symbol("x"), cirq.q(0)
-    engine = Engine([([cirq.rx(x).on(q)], [cirq.Z(q)])], [q], [x], [])
-    function, inputs = tf.function(lambda x: engine(x, tf.zeros([0]))), tf.constant([[0.4]])
-    function(inputs)
-    with tf.GradientTape() as tape:
-        tape.watch(inputs)
-        values = function(inputs)
-    np.testing.assert_allclose(tape.gradient(values, inputs), -np.sin(inputs), atol=1e-6)
-
-
-@pytest.mark.parametrize("xla", [False, True])
-def test_a_persistent_tape_around_a_graph(xla):
-    (x, t), q = sympy.symbols("x t"), cirq.q(0)
-    engine = Engine([([cirq.rx(x).on(q), cirq.rx(t).on(q)], [cirq.Z(q)])], [q], [x], [t])
-    inputs, weight = tf.Variable([[0.4]]), tf.Variable([0.3])
-    with tf.GradientTape(persistent=True) as tape:
-        value = tf.function(engine, jit_compile=xla)(inputs, weight)
-    for source in (inputs, weight):
-        np.testing.assert_allclose(tape.gradient(value, source), -np.sin(0.7), atol=1e-6)
-
-
-def test_forward_mode_raises():
-    t, q = sympy.Symbol("t"), cirq.q(0)
-    engine, weight = Engine([([cirq.rx(t).on(q)], [cirq.Z(q)])], [q], [], [t]), tf.constant([0.4])
-    with pytest.raises(LookupError, match="reverse mode"), tf.autodiff.ForwardAccumulator(weight, weight):
-        engine(tf.zeros([1, 0]), weight)
-
-
-def test_a_second_derivative_raises():
-    t, q = sympy.Symbol("t"), cirq.q(0)
-    engine, weight = Engine([([cirq.rx(t).on(q)], [cirq.Z(q)])], [q], [], [t]), tf.Variable([0.4])
-    with tf.GradientTape() as outer:
-        with tf.GradientTape() as inner:
-            value = engine(tf.zeros([1, 0]), weight)
-        slope = inner.gradient(value, weight)
-    np.testing.assert_allclose(slope, -np.sin(weight), atol=1e-6)
-    with pytest.raises(LookupError, match="first derivatives only"):
-        outer.gradient(slope, weight)
+    np.testing.assert_allclose(engine.exact.native([[], angles])[0], expected, atol=1e-7)
 
 
 @pytest.mark.parametrize(
     ("operation", "observable", "message"),
     [
-        (cirq.measure(cirq.q(0)), cirq.Z(cirq.q(0)), "measurements"),
         (cirq.rx(sympy.Symbol("stray")).on(cirq.q(0)), cirq.Z(cirq.q(0)), "stray"),
         (cirq.H(cirq.q(0)), 1j * cirq.Z(cirq.q(0)), "real coefficients"),
     ],
@@ -244,8 +215,8 @@ def test_bad_circuits_are_refused(operation, observable, message):
         Engine([([operation], [observable])], [cirq.q(0)], [], [])
 
 
-def test_memory_limit_is_a_setting(monkeypatch):
-    operations, observables, inputs, weights = random_circuit(0)
-    monkeypatch.setenv("TFQ_QNN_MEMORY_GB", "0.000001")
-    with pytest.raises(TooCostlyError, match=r"need about .* GB .* the limit is 1e-06 GB"):
-        Engine([(operations, observables)], cirq.LineQubit.range(4), inputs, weights)
+def test_a_method_that_cannot_serve_says_so():
+    operations, observables, inputs, weights = random_circuit(4, noisy=True)
+    engine = Engine([(operations, observables)], cirq.LineQubit.range(4), inputs, weights, method="state")
+    with pytest.raises(TooCostlyError, match=r"None of the methods \(state network\)"):
+        engine.computation()

@@ -15,10 +15,12 @@ class Costs(NamedTuple):
     cached_float: float = 0.015  # To read or write one value.
     uncached_float: float = 0.06
     moved_number: float = 0.4  # To copy one value on its own.
-    transposed_float: float = 0.05
-    lane_sum: float = 0.8
     instruction: float = 20.0
     waking_a_thread: float = 60_000.0
+
+    # Set from profiles of whole plans.
+    transposed_float: float = 0.05
+    lane_sum: float = 0.8
 
     # The machine and the job that plans are made for.
     cached_floats: float = 2.0**18
