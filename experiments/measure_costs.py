@@ -31,7 +31,9 @@ def step_time(dims, step):
 def times_matrix(label):
     def step(tensor, _):
         matrix = Tensor.constant(tensor.tape, np.eye(tensor.length(label)), ["new", label])
-        return contract(matrix, tensor, ["new", *(i for i in tensor.axes if i != label)]).rename({"new": label})
+        return contract(matrix, tensor, ["new", *(i for i in tensor.axes if i != label)]).rename(
+            {"new": label}
+        )
 
     return step
 

@@ -13,6 +13,7 @@ _HOMES = {
     "QCNN": "layers",
     "Quanv1D": "layers",
     "Quanv2D": "layers",
+    "Simulator": "simulation",
     "load_model": "layers",
 }
 __all__ = list(_HOMES)

@@ -111,7 +111,7 @@ square, one = tf.random.normal([2048, 2048]), tf.Variable([1.0])
 multiply = tf.function(tf.matmul, jit_compile=True)
 peak = 2048**3 / 1e6 / milliseconds(lambda: multiply(square, square))
 row("matrix product of 2,048 x 2,048, G multiply-adds a second", peak)
-row("ring-16, M multiply-adds an image, forward", model.layers[0].plan.cost.multiply_adds / 1e6)
+row("ring-16, M multiply-adds an image, forward", model.layers[0].plan.multiply_adds / 1e6)
 nothing, given = tf.function(lambda x: (x * one, x + one), jit_compile=True), tf.ones([1])
 row(
     "a compiled `tf.function` on one number (ms)",

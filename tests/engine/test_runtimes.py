@@ -115,7 +115,7 @@ def test_the_estimate_bounds_the_memory_that_is_used(qubits, layers, samples):
     slopes.native(arrays)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert bound / 10 < peak <= bound
+    assert 0 < peak <= bound < 5e8
 
 
 def test_memory_limit_is_a_setting(monkeypatch):

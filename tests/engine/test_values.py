@@ -90,7 +90,9 @@ def test_observables_that_stay_diagonal_on_dropped_qubits(monkeypatch, outputs):
         cirq.CZ(d, b) ** weights[7],
         cirq.ISWAP(a, b) ** weights[2],
     ]
-    assert_matches_cirq(operations, [cirq.X(a) * cirq.Z(b), cirq.Y(b)][:outputs], inputs, weights, method="state")
+    assert_matches_cirq(
+        operations, [cirq.X(a) * cirq.Z(b), cirq.Y(b)][:outputs], inputs, weights, method="state"
+    )
     assert [candidate.controls for candidate in offered] == [[2, 3]]
 
 
@@ -130,8 +132,12 @@ def test_sparse_states(method, noisy, is_complex, flip_mask):
 def test_probabilities(method, gates):
     operations, _, inputs, weights = random_circuit(2, gates=gates)
     qubits, point = cirq.LineQubit.range(4), np.random.default_rng(0).normal(size=15)
-    engine = Engine([(operations, Probabilities([qubits[2], qubits[0]]))], qubits, inputs, weights, method=method)
-    bound = cirq.resolve_parameters(cirq.Circuit(operations), dict(zip([*inputs, *weights], point, strict=True)))
+    engine = Engine(
+        [(operations, Probabilities([qubits[2], qubits[0]]))], qubits, inputs, weights, method=method
+    )
+    bound = cirq.resolve_parameters(
+        cirq.Circuit(operations), dict(zip([*inputs, *weights], point, strict=True))
+    )
     joint = np.abs(bound.final_state_vector(qubit_order=qubits).reshape(2, 2, 2, 2)) ** 2
     [values] = on_every_runtime(engine.exact, point[3:], point[None, :3])
     np.testing.assert_allclose(values[0], joint.sum((1, 3)).T.ravel(), atol=1e-5)
@@ -176,7 +182,9 @@ def test_circuits_that_need_different_methods_keep_their_order():
     values = dict(zip([*inputs, *weights], point, strict=True))
     assert len(engine.summary.methods) >= 2
     expected = np.concatenate([cirq_values(*circuit, values) for circuit in circuits])
-    np.testing.assert_allclose(on_every_runtime(engine.exact, point[3:], point[None, :3])[0][0], expected, atol=1e-10)
+    np.testing.assert_allclose(
+        on_every_runtime(engine.exact, point[3:], point[None, :3])[0][0], expected, atol=1e-10
+    )
 
 
 def test_second_derivatives_are_the_gradient_of_the_gradient():

@@ -76,16 +76,7 @@ def test_the_import_sets_no_variable_beyond_those_of_tensorflow(reports, order):
 def test_asking_for_a_missing_tfq_says_why(reports):
     errors = reports["ours first"]["errors"]
     assert len(errors) == 3
-    assert all("wheels only for Linux on x86-64" in error and "backend='fast'" in error for error in errors)
-
-
-def test_another_keras_back_end_is_refused():
-    pytest.importorskip("jax")
-    command = [sys.executable, "-c", "from tfq_qnn import QCNN; QCNN(2)"]
-    result = subprocess.run(
-        command, env=os.environ | {"KERAS_BACKEND": "jax"}, capture_output=True, text=True
-    )
-    assert "ValueError: QCNN needs Keras's TensorFlow back end; got 'jax'" in result.stderr
+    assert all("wheels only for Python 3.10 to 3.12 on Linux" in error and "backend='fast'" in error for error in errors)
 
 
 def test_the_layers_work_under_keras_2(tmp_path):

@@ -105,11 +105,11 @@ def test_a_1024_qubit_tree_starts_with_a_signal_and_linear_cost():
     values, _, of_weights = gradients(layer, x)
     assert abs(values[0, 0] - values[1, 0]) > 0.1
     assert np.linalg.norm(of_weights) > 0.1
-    assert layer.plan.cost.multiply_adds < 5 * QCNN(256, "tree").plan.cost.multiply_adds
+    assert layer.plan.multiply_adds < 5 * QCNN(256, "tree").plan.multiply_adds
     assert layer.plan.bytes < 1e9
 
 
-@pytest.mark.parametrize(("qubits", "qualifier"), [(64, "about"), (784, "over")])
+@pytest.mark.parametrize(("qubits", "qualifier"), [(40, "about"), (784, "over")])
 def test_a_wide_ring_is_refused_with_its_estimate(qubits, qualifier):
     layer = QCNN(qubits)
     with pytest.raises(TooCostlyError, match=rf"would need {qualifier} \d.* GB"):
@@ -117,7 +117,7 @@ def test_a_wide_ring_is_refused_with_its_estimate(qubits, qualifier):
 
 
 def test_a_ring_too_wide_to_simulate_draws_exports_and_saves(tmp_path, monkeypatch):
-    monkeypatch.setattr("tfq_qnn.layers.base.fast_backend", lambda job: pytest.fail("It was simulated."))
+    monkeypatch.setattr("tfq_qnn.layers.base.FastBackend", lambda *_: pytest.fail("It was simulated."))
     layer = QCNN(64, conv="hur1", pool="hur")
     tf.keras.Sequential([tf.keras.Input((64,)), layer]).save(tmp_path / "model.keras")
     loaded = load_model(tmp_path / "model.keras").layers[0]

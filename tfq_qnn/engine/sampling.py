@@ -91,12 +91,12 @@ class Sampled(Chunked):
                 values[start : start + step] = self._measurements.estimate(
                     NUMPY, probabilities, self._shots, draw
                 )
-        return [values]
+        return [values if np.isfinite(weights).all() else values * np.nan]
 
     def graph_chunk(self, ops: Operations, arrays: Sequence[Array], seed: Any, number: Any) -> list[Array]:
         [probabilities] = self._probabilities.graph_chunk(ops, arrays, seed, number)
         values = self._measurements.estimate(ops, probabilities, self._shots, ops.binomial(seed, number))
-        return [ops.cast(values, self.dtype)]
+        return [ops.cast(values, self.dtype) + 0 * ops.xp.sum(arrays[0])]
 
     def gradient(self, wanted: tuple[int, ...]) -> Computation:
         return self._exact().gradient(wanted)

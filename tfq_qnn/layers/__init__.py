@@ -1,12 +1,12 @@
 """Keras layers. Importing this package registers them all with Keras's loader."""
 
+from ..simulation.states import State
 from .base import QuantumLayer
 from .circuit_layer import CircuitLayer
 from .classical import PCA, Binarise, Greyscale, Readout, Resize
 from .qcnn import QCNN
 from .quanv import Quanv1D, Quanv2D
 from .saving import load_model
-from .states import State
 
 __all__ = [
     "PCA",

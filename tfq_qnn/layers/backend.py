@@ -1,40 +1,30 @@
 """The interface of whatever runs a layer's circuits."""
 
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
 
-import cirq
-
-from ..circuits import Noise
-from .spec import CircuitSpec
+from ..engine import Operations
+from .bridges import Bridge
 
 
-@dataclass(frozen=True)
-class Job:
-    """All that a backend is made from: the circuits, and the layer's arguments on how to run them."""
+class Feed(NamedTuple):
+    """How a layer's input becomes what its circuits read.
 
-    spec: CircuitSpec
-    noise: Noise | None
-    shots: int | None
-    trajectories: int
-    gradient: str
-    dtype: str
-    sampler: cirq.Sampler | None
+    Attributes:
+        samples: Maps the input to `[samples, spec.features]`. In NumPy, it also checks it.
+        count: The number of those samples, from the input's shape.
+    """
 
-    @property
-    def samples_encoder_noise(self) -> bool:
-        """Whether noise follows gates that differ from sample to sample, so that it cannot be exact."""
-        return self.noise is not None and self.spec.gates_vary and not self.spec.state_is_given
+    samples: Callable[[Operations, Any], Any]
+    count: Callable[[Sequence[int]], int]
 
 
 class Backend(Protocol):
-    """Runs a `Job`, which its constructor takes.
+    """Runs a `Job` on a `Feed`, which its constructor takes."""
 
-    Attributes:
-        plan: The method, with its estimates of work and memory, if the backend has one.
-    """
+    @property
+    def plan(self) -> Any:
+        """The method, with its estimates of work and memory, if the backend has one."""
 
-    plan: Any
-
-    def __call__(self, samples: Any, weights: Any, seed: Any) -> Any:
-        """Maps `[samples, spec.features]` and `[weights]` to `[samples, spec.outputs]`, differentiably."""
+    def __call__(self, bridge: Bridge, weights: Any, values: Any, seed: Any) -> Any:
+        """Maps `[weights]` and a layer's input to `[samples, spec.outputs]`, differentiably."""

@@ -1,31 +1,31 @@
 """What the quantum layers share: their weights, their call, and the doors to backends, files and exports."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from math import prod
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import cirq
 import numpy as np
 import sympy
-import tensorflow as tf
 
 from .. import circuits
 from ..circuits import Encoder, Noise, check_choice, check_count
+from ..engine import NUMPY, Operations
+from ..simulation import Job
+from ..simulation.exports import TrainedCircuits
+from ..simulation.inputs import InputRules, ValueRange, nan_unless
+from ..simulation.readout import Observable
+from ..simulation.spec import CircuitSpec
+from ..simulation.states import takes_states
 from . import tfq
-from .backend import Backend, Job
+from .backend import Backend, Feed
+from .bridges import Bridge, bridge
 from .config import encoder_identity, read_config, write_config
 from .digest import check_digest, circuit_digest
-from .exports import TrainedCircuits
-from .fast_backend import fast_backend
-from .framework import CheckpointEntry, Layer, OneCall, keras, sizes
+from .fast_backend import FastBackend
+from .framework import Layer, as_array, keras
 from .initializers import as_initializer, first_angles
-from .inputs import Inputs, ValueRange, nan_unless, read_inputs, scale_values
-from .readout import Observable
-from .spec import CircuitSpec
-from .states import takes_states
-from .straight_through import straight_through
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -64,6 +64,8 @@ class QuantumLayer(Layer):
     )
     _how_to_change = "use `layer.replace({}=...)`, which returns a copy"
 
+    _usual_batch: ClassVar[int] = 32
+
     encoder: Encoder | None = None
     value_range: ValueRange = None
 
@@ -92,7 +94,7 @@ class QuantumLayer(Layer):
             raise ValueError("A cirq.Sampler can only sample: pass `shots` with it.")
         check_choice("gradient", gradient, GRADIENTS)
         if backend != "fast":
-            tfq.import_tfq()
+            tfq.module()
         elif gradient == "parameter_shift":
             raise ValueError("gradient='parameter_shift' runs through TFQ: pass backend='tfq' with it.")
         self.backend, self.gradient, self.noise = backend, gradient, circuits.as_noise(noise)
@@ -104,8 +106,8 @@ class QuantumLayer(Layer):
         self.initializer = as_initializer(initializer, self.seed)
         self.regularizer = keras.regularizers.get(regularizer)
         self.constraint = keras.constraints.get(constraint)
-        # Keras turns XLA on wherever it sees a GPU, and XLA would drop the checks of the inputs.
-        self.supports_jit = False
+        # On TensorFlow, Keras turns XLA on wherever it sees a GPU, and that would drop the checks of the inputs.
+        self.supports_jit = bridge.checks_under_jit
         self._made = _Made()
 
     def _assemble(
@@ -113,15 +115,19 @@ class QuantumLayer(Layer):
     ) -> None:
         """Takes the circuits and makes their weights; `first_angles` explains the last two arguments."""
         sampler = self.backend if isinstance(self.backend, cirq.Sampler) else None
-        job = Job(spec, self.noise, self.shots, self.trajectories, self.gradient, self.dtype, sampler)
+        job = Job(
+            spec,
+            self.noise,
+            self.shots,
+            self.trajectories,
+            self.gradient,
+            self.dtype,
+            sampler,
+            self._usual_batch,
+        )
         is_random = self.backend == "fast" and (job.samples_encoder_noise or bool(self.shots))
-        self._generator = None
-        if is_random:
-            with tf.init_scope():
-                self._generator = tf.random.Generator.from_seed(self._seed, "philox")
-        is_one_call = self.backend == "fast" and not is_random
-        self._run_eagerly = OneCall(self._outputs) if is_one_call else self._outputs
-        self.parameters = self.add_weight(
+        self._generator = bridge.seeds(self._seed) if is_random else None
+        self.angles = self.add_weight(
             name="parameters",
             shape=shape,
             dtype=self.dtype,
@@ -146,40 +152,50 @@ class QuantumLayer(Layer):
     def _backend(self) -> Backend:
         """Made on first use, so that a circuit too wide to simulate can still be drawn and exported."""
         if self._made.backend is None:
-            with tf.init_scope():
-                self._made.backend = (fast_backend if self.backend == "fast" else tfq.TfqBackend)(self._job)
+            kind = FastBackend if self.backend == "fast" else tfq.module().TfqBackend
+            self._made.backend = kind(self._job, Feed(self._samples, self._count))
         return self._made.backend
 
-    def call(self, inputs: Any) -> tf.Tensor:
+    @property
+    def _rules(self) -> InputRules:
+        return InputRules(type(self).__name__, self._spec, self.value_range, self.dtype)
+
+    def call(self, inputs: Any) -> Any:
         return self._compute(inputs)
 
     # Not on `call` itself, whose signature Keras 2 reads.
-    @tf.autograph.experimental.do_not_convert
-    def _compute(self, batch: Any) -> tf.Tensor:
-        inputs, shape = self._read(batch, self.compute_output_shape)
-        self._backend()
-        weights = tf.convert_to_tensor(self.parameters)
-        if tf.executing_eagerly():
-            inputs.check()
-            return self._run_eagerly(weights, inputs.values)
-        with tf.control_dependencies(self._size_checks(inputs.values)):
-            values = tf.identity(inputs.values)
-        return inputs.guard(tf.ensure_shape(self._outputs(weights, values), shape))
+    @bridge.untranslated
+    def _compute(self, batch: Any) -> Any:
+        values = bridge.tensor(batch, self.dtype)
+        self.compute_output_shape(tuple(values.shape))
+        ops, weights = bridge.for_call(values), bridge.tensor(self.angles, self.dtype)
+        weights = weights if len(weights.shape) == 1 else ops.reshape(weights, [-1])
+        seed = None if self._generator is None else ops.next_seed(self._generator, values)
+        # The native runtime checks the values as it reads them.
+        is_checked = self.backend == "fast" and not ops.as_graph
+        if not is_checked and (known := ops.numpy(values)) is not None:
+            self._rules.read(NUMPY, known)
+            is_checked = True
+        values = values if is_checked else self._within_limits(ops, values)
+        outputs = self._backend()(ops, weights, values, seed)
+        outputs = ops.reshape(outputs, self._output_shape(ops.shape(values)))
+        if is_checked:
+            return outputs
+        # XLA and exports may drop the error, so a bad sample's outputs also become NaN.
+        valid, message = self._rules.validity(ops, values)
+        valid = ops.reshape(
+            ops.require(ops.xp.all(valid), message, valid), [-1] + [1] * (len(outputs.shape) - 1)
+        )
+        return nan_unless(ops, valid, outputs, self.dtype)
 
-    def _outputs(self, weights: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-        samples = self._to_samples(scale_values(values, self.value_range))
-        rows = tf.reshape(samples, [prod(sizes(samples)[:-1]), self._spec.features])
-        weights, run = tf.reshape(weights, [-1]), self._backend()
-        seed = self._generator.make_seeds(1)[:, 0] if self._generator else None
-        if self._spec.encoder and self._spec.encoder.discrete:
-            held = tf.stop_gradient(weights)
-            outputs = run(tf.stop_gradient(rows), weights, seed)
-            outputs = straight_through(lambda pixels: run(pixels, held, seed), rows, outputs)
-        else:
-            outputs = run(rows, weights, seed)
-        if self.shots or self.backend != "fast":  # A sampler would turn NaN into a valid outcome.
-            outputs = nan_unless(tf.reduce_all(tf.math.is_finite(weights)), outputs)
-        return self._to_output(outputs, samples)
+    def _samples(self, ops: Operations, values: Any) -> Any:
+        """Maps the input to `[samples, features]`, which the circuits read. In NumPy, it also checks it."""
+        if ops is NUMPY:
+            self.compute_output_shape(values.shape)
+        return self._to_samples(ops, self._rules.scale(ops, self._rules.read(ops, values)))
+
+    def _count(self, shape: Sequence[int]) -> int:
+        return prod(self._output_shape(shape)) // self._spec.outputs
 
     def build(self, input_shape: Sequence[int | None]) -> None:
         self.compute_output_shape(tuple(input_shape))
@@ -187,16 +203,8 @@ class QuantumLayer(Layer):
 
     def compute_output_shape(self, input_shape: Sequence[int | None]) -> tuple[int | None, ...]:
         """Raises ValueError if the layer cannot take inputs of this shape."""
-        batch, *sides = tuple(input_shape) or (None,)
-        spec = self._spec
-        counts = [spec.features // 2] if takes_states(spec.encoder) else []
-        counts += [] if spec.state_is_given else [spec.features]
-        if not sides or tf.TensorShape(sides).num_elements() not in (None, *counts):
-            raise ValueError(
-                f"{type(self).__name__} takes a batch of samples of {counts[0]} values each; got "
-                f"shape {tuple(input_shape)}. Resize the samples, add a batch axis, or change the circuit."
-            )
-        return batch, spec.readout.size
+        self._rules.check_shape(input_shape)
+        return tuple(self._output_shape(input_shape))
 
     # A Sequential without an Input casts its batches to the `compute_dtype` of its first layer, and Keras
     # takes a `variable_dtype` that differs from it for mixed precision.
@@ -248,11 +256,11 @@ class QuantumLayer(Layer):
     def to_pqc(self, filter: int = 0) -> Any:
         """Returns a `tfq.layers.PQC`, or with noise a `NoisyPQC`, that holds a copy of the weights."""
         trained = self._trained()
-        return tfq.make_pqc(self._job, trained.check_filter(filter), trained.weights)
+        return tfq.module().make_pqc(self._job, trained.check_filter(filter), trained.weights)
 
-    def encode(self, batch: Any) -> tf.Tensor:
+    def encode(self, batch: Any) -> Any:
         """Returns the circuit tensor that `to_pqc()` takes, for a batch of samples or of patches."""
-        return tfq.encode_samples(self._job, self._circuit_rows(batch))
+        return tfq.module().encode_samples(self._job, self._circuit_rows(batch))
 
     def draw(self, x: Any = None, filter: int = 0, *, by: str = "block", format: str = "text") -> str:
         """Draws the circuit with its trained angles, by "block" or "gate", as "text" or "svg".
@@ -270,12 +278,10 @@ class QuantumLayer(Layer):
         self, batch: Any, estimator: Any = None, device: Any = None, precision: float | None = None
     ) -> np.ndarray:
         """Computes the layer's output through Qiskit's Estimator; see `tfq_qnn.circuits.estimate`."""
-        values = self._checked(batch, self.compute_output_shape)
-        samples = self._to_samples(scale_values(values, self.value_range))
+        values = as_array(batch)
         options = {"estimator": estimator, "device": device, "precision": precision, "seed": self._seed}
-        rows = np.reshape(samples, (-1, self._spec.features))
-        outputs = self._trained().estimate(rows, self.noise, **options)
-        return self._to_output(tf.constant(outputs, self.dtype), samples).numpy()
+        outputs = self._trained().estimate(self._samples(NUMPY, values), self.noise, **options)
+        return outputs.astype(self.dtype).reshape(self._output_shape(values.shape))
 
     def replace(self, **options: Any) -> "QuantumLayer":
         """Returns a copy with the same weights and other options, such as `noise`, `shots` or `backend`."""
@@ -306,6 +312,8 @@ class QuantumLayer(Layer):
     def _trackable_children(self, save_type: Any = "checkpoint", **kwargs: Any) -> dict[str, Any]:
         children = dict(super()._trackable_children(save_type, **kwargs))
         if save_type == "checkpoint" and self._made.job is not None:
+            from .bridges.tensorflow import CheckpointEntry
+
             self._made.entry = children[_DIGEST] = self._made.entry or CheckpointEntry(
                 lambda: json.dumps(self._digest().tolist()),
                 lambda text: check_digest(json.loads(text), self._digest(), self.name),
@@ -314,7 +322,8 @@ class QuantumLayer(Layer):
 
     def _digest(self) -> np.ndarray:
         if self._made.digest is None:
-            encoding = encoder_identity(self._spec.encoder), self._pixel_order()
+            order = self._pixel_order()
+            encoding = encoder_identity(self._spec.encoder), None if order is None else order.tolist()
             self._made.digest = circuit_digest(self._spec, encoding)
         return self._made.digest
 
@@ -323,46 +332,40 @@ class QuantumLayer(Layer):
         names = "name", "trainable", "dtype", "activity_regularizer", *self._settings
         return {name: getattr(self, name) for name in names}
 
-    def _size_checks(self, values: tf.Tensor) -> list[Any]:
-        """The limits of `compute_output_shape`, for sizes that a graph learns only as it runs."""
-        return []
+    def _output_shape(self, shape: Sequence[Any]) -> list[Any]:
+        """Does `compute_output_shape` without its checks. Sizes may be numbers, tensors or None."""
+        return [shape[0], self._spec.outputs]
 
-    def _pixel_order(self) -> list[int] | None:
+    def _within_limits(self, ops: Bridge, values: Any) -> Any:
+        """Adds the checks of `compute_output_shape`, for sizes that a graph learns only as it runs."""
+        return values
+
+    def _pixel_order(self) -> np.ndarray | None:
         """The order in which a circuit reads a sample's flattened values, if it is not their own."""
         return None
 
-    def _to_samples(self, values: tf.Tensor) -> tf.Tensor:
-        """Cuts inputs into what each circuit reads: `[batch, ..., features]`."""
-        return self._flatten(values)
+    def _to_samples(self, ops: Operations, values: Any) -> Any:
+        """Cuts scaled values into what each circuit reads: `[samples, features]`."""
+        return self._flatten(ops, values)
 
-    def _flatten(self, values: tf.Tensor) -> tf.Tensor:
-        flat, order = tf.reshape(values, [sizes(values)[0], self._spec.features]), self._pixel_order()
-        return flat if order is None else tf.gather(flat, order, axis=1)
+    def _flatten(self, ops: Operations, values: Any) -> Any:
+        flat, order = ops.reshape(values, [ops.length(values), self._spec.features]), self._pixel_order()
+        return flat if order is None else ops.take(flat, order, axis=1)
 
-    def _to_output(self, outputs: tf.Tensor, samples: tf.Tensor) -> tf.Tensor:
-        return outputs
-
-    def _read(self, batch: Any, check_shape: Callable[[Any], Any]) -> tuple[Inputs, Any]:
-        """Returns the batch, and what `check_shape` makes of its shape."""
-        shape = check_shape(tuple(np.shape(batch)))
-        return read_inputs(batch, self._spec, self.value_range, self.dtype, type(self).__name__), shape
-
-    def _checked(self, batch: Any, check_shape: Callable[[Any], Any]) -> tf.Tensor:
-        inputs, _ = self._read(batch, check_shape)
-        inputs.check()
-        return inputs.values
-
-    def _circuit_rows(self, batch: Any) -> tf.Tensor:
+    def _circuit_rows(self, batch: Any) -> np.ndarray:
         """Checks and scales a batch of what one circuit reads."""
-        values = self._checked(batch, partial(QuantumLayer.compute_output_shape, self))
-        return self._flatten(scale_values(values, self.value_range))
+        values = as_array(batch)
+        self._rules.check_shape(values.shape)
+        return self._flatten(NUMPY, self._rules.scale(NUMPY, self._rules.read(NUMPY, values)))
 
     def _one_sample(self, x: Any) -> np.ndarray:
-        return self._circuit_rows(np.asarray(x)[None]).numpy()
+        return self._circuit_rows(as_array(x)[None])
 
     def _trained(self) -> TrainedCircuits:
         spec = self._spec
-        return TrainedCircuits(spec, dict(zip(spec.weights, np.ravel(self.parameters).tolist(), strict=True)))
+        return TrainedCircuits(
+            spec, dict(zip(spec.weights, np.ravel(self.get_weights()[0]).tolist(), strict=True))
+        )
 
 
 class _Made:
@@ -371,4 +374,4 @@ class _Made:
     job: Job | None = None
     backend: Backend | None = None
     digest: np.ndarray | None = None
-    entry: CheckpointEntry | None = None
+    entry: Any = None

@@ -1,19 +1,18 @@
 """A Keras layer for any Cirq circuit."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import cirq
 import sympy
 
-from ..circuits import Part, flat_circuit, to_json
+from ..circuits import to_json
 from ..circuits.conversion import Observables
+from ..simulation.circuit import circuit_spec
+from ..simulation.readout import PROBABILITIES
+from ..simulation.states import State
 from .base import QuantumLayer
 from .framework import register
-from .readout import PROBABILITIES, as_readout, measured_qubits
-from .spec import ENCODER, CircuitSpec
-from .states import State
 
 
 @register
@@ -48,34 +47,11 @@ class CircuitLayer(QuantumLayer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if not isinstance(circuit, cirq.AbstractCircuit):
-            raise ValueError(f"`circuit` must be a cirq.Circuit; got {type(circuit).__name__}.")
-        self.circuit = flat_circuit(circuit).freeze()
-        given = [inputs] if isinstance(inputs, str | sympy.Symbol) else inputs
-        names, present = [str(symbol) for symbol in given], set(cirq.parameter_names(self.circuit))
-        if len(set(names)) < len(names) or not present.issuperset(names):
-            raise ValueError(
-                f"`inputs` must be distinct symbols of the circuit, {sorted(present)}; got {names}."
-            )
-        if encoder not in (None, "state", State()):
-            raise ValueError(f"The encoder of a CircuitLayer must be 'state' or None; got {encoder!r}.")
-        if encoder and names:
-            raise ValueError("With encoder='state' a sample is the initial state, so leave out `inputs`.")
-        self.inputs, self.encoder = tuple(names), State() if encoder else None
-        readout = as_readout(observables, sorted(circuit.all_qubits()))
+        self.circuit, spec = circuit_spec(circuit, observables, inputs, encoder)
+        self.inputs, self.encoder = tuple(symbol.name for symbol in spec.inputs), spec.encoder
         self._reads_probabilities = isinstance(observables, str)
-        qubits = sorted(measured_qubits(readout).union(circuit.all_qubits()))
-        if not qubits:
-            raise ValueError("A CircuitLayer needs at least one qubit.")
-        to_json(qubits)  # Fail now and not after training.
-        parts = [Part("circuit", tuple(qubits), tuple(self.circuit.all_operations()))]
-        shape: tuple[int, ...] = (len(names),)
-        if self.encoder:
-            parts, shape = [Part(ENCODER, tuple(qubits), ()), *parts], self.encoder.input_shape(len(qubits))
-        weights = [sympy.Symbol(name) for name in sorted(present.difference(names), key=_natural)]
-        symbols = [sympy.Symbol(name) for name in names]
-        spec = CircuitSpec([parts], qubits, readout, symbols, weights, shape, self.encoder)
-        self._assemble(spec, (len(weights),))
+        to_json(spec.qubits)  # Fail now and not after training.
+        self._assemble(spec, (len(spec.weights),))
 
     @property
     def value_range(self) -> None:  # type: ignore[override]
@@ -84,7 +60,3 @@ class CircuitLayer(QuantumLayer):
     def _arguments(self) -> dict[str, Any]:
         observables = PROBABILITIES if self._reads_probabilities else self.observables
         return {**super()._arguments(), "circuit": self.circuit.unfreeze(), "observables": observables}
-
-
-def _natural(name: str) -> tuple[list[Any], str]:
-    return [int(piece) if i % 2 else piece for i, piece in enumerate(re.split(r"(\d+)", name))], name

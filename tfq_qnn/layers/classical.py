@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
-from .framework import Layer, register
+from .bridges import bridge
+from .framework import Layer, keras, register
 
 # ITU-R BT.601, as Pillow uses, so a colour file and its grey copy give the same result.
 _LUMA = (0.299, 0.587, 0.114)
@@ -65,10 +65,16 @@ class Resize(Layer):
         self._columns = weights(input_shape[2], self.size[1])
         super().build(input_shape)
 
-    def call(self, images: tf.Tensor) -> tf.Tensor:
+    def call(self, images: Any) -> Any:
         # A GPU would round float32 operands to TF32, which can push white out of the next layer's range.
-        rows = tf.einsum("bhwc,yh->bywc", tf.cast(images, tf.float64), tf.constant(self._rows))
-        return tf.cast(tf.einsum("bywc,xw->byxc", rows, tf.constant(self._columns)), images.dtype)
+        ops, (_, height, width, colours) = bridge.for_call(images), images.shape
+        rows, columns = (ops.constant(weights, ops.wide) for weights in (self._rows, self._columns))
+        lines = ops.matmul(rows, ops.reshape(ops.cast(images, ops.wide), [-1, height, width * colours]))
+        lines = ops.reshape(ops.transpose(ops.reshape(lines, [-1, width, colours]), [0, 2, 1]), [-1, width])
+        planes = ops.reshape(
+            ops.matmul(lines, ops.transpose(columns, [1, 0])), [-1, self.size[0], colours, self.size[1]]
+        )
+        return ops.cast(ops.transpose(planes, [0, 1, 3, 2]), images.dtype)
 
     def compute_output_shape(self, input_shape: Sequence[Any]) -> tuple[Any, ...]:
         return (input_shape[0], *self.size, input_shape[3])
@@ -87,10 +93,10 @@ class Greyscale(Layer):
             raise ValueError(f"Greyscale takes images of 1 or 3 colours, got {input_shape[3]}")
         super().build(input_shape)
 
-    def call(self, images: tf.Tensor) -> tf.Tensor:
+    def call(self, images: Any) -> Any:
         if images.shape[3] == 1:
             return images
-        return tf.reduce_sum(images * tf.constant(_LUMA, images.dtype), axis=3, keepdims=True)
+        return sum(images[..., i : i + 1] * share for i, share in enumerate(_LUMA))
 
     def compute_output_shape(self, input_shape: Sequence[Any]) -> tuple[Any, ...]:
         return (*input_shape[:3], 1)
@@ -106,8 +112,9 @@ class Binarise(Layer):
         super().__init__(**kwargs)
         self.threshold = threshold
 
-    def call(self, values: tf.Tensor) -> tf.Tensor:
-        return tf.where(tf.math.is_nan(values), values, tf.cast(values > self.threshold, values.dtype))
+    def call(self, values: Any) -> Any:
+        ops = bridge.for_call(values)
+        return ops.xp.where(ops.xp.isnan(values), values, ops.cast(values > self.threshold, values.dtype))
 
     def compute_output_shape(self, input_shape: Sequence[Any]) -> Sequence[Any]:
         return input_shape
@@ -144,7 +151,7 @@ class PCA(Layer):
         self.bias = self.add_weight(
             name="bias",
             shape=(self.components,),
-            initializer=tf.keras.initializers.Constant(np.nan),
+            initializer=keras.initializers.Constant(np.nan),
             trainable=False,
         )
         super().build(input_shape)
@@ -168,10 +175,10 @@ class PCA(Layer):
             self.build((None, *samples.shape[1:]))
         self.set_weights([axes * scale, -low * scale])
 
-    def call(self, samples: tf.Tensor) -> tf.Tensor:
-        flat = tf.reshape(samples, (-1, self.kernel.shape[0]))
-        projected = tf.matmul(flat, self.kernel) + self.bias
-        return tf.where(tf.math.is_nan(projected), projected, tf.clip_by_value(projected, 0, 1))
+    def call(self, samples: Any) -> Any:
+        ops = bridge.for_call(samples)
+        kernel, bias = (ops.tensor(weight, self.compute_dtype) for weight in (self.kernel, self.bias))
+        return ops.clip(ops.matmul(ops.reshape(samples, [-1, kernel.shape[0]]), kernel) + bias, 0.0, 1.0)
 
     def compute_output_shape(self, input_shape: Sequence[Any]) -> tuple[Any, ...]:
         return (input_shape[0], self.components)
@@ -227,19 +234,21 @@ class Readout(Layer):
                 f"Readout of {classes} classes takes shape [batch, {'1 or 2' if classes == 2 else classes}], "
                 f"got {tuple(input_shape)}; set readouts={classes} on the layer before it"
             )
-        shape, constant = (min(input_shape[1], classes),), tf.keras.initializers.Constant
+        shape, constant = (min(input_shape[1], classes),), keras.initializers.Constant
         self.scale = self.add_weight(name="scale", shape=shape, initializer=constant(self.initial_scale))
         self.bias = self.add_weight(name="bias", shape=shape, initializer=constant(self.initial_bias))
         super().build(input_shape)
 
-    def call(self, readouts: tf.Tensor) -> tf.Tensor:
+    def call(self, readouts: Any) -> Any:
+        xp = bridge.xp
+        scale, bias = (bridge.tensor(weight, self.compute_dtype) for weight in (self.scale, self.bias))
         if self.from_probabilities:
-            readouts = tf.math.log(readouts[:, : len(self.class_names)] + _LEAST_PROBABILITY)
-        logits = readouts * self.scale + self.bias
+            readouts = xp.log(readouts[:, : len(self.class_names)] + _LEAST_PROBABILITY)
+        logits = readouts * scale + bias
         if logits.shape[1] == 1:
-            logits = tf.concat([tf.zeros_like(logits), logits], axis=1)
+            logits = xp.concatenate([xp.zeros_like(logits), logits], axis=1)
         # Keras's softmax lets its losses recover the logits, which keeps them exact for confident outputs.
-        return tf.keras.activations.softmax(logits)
+        return keras.activations.softmax(logits)
 
     def compute_output_shape(self, input_shape: Sequence[Any]) -> tuple[Any, ...]:
         return (input_shape[0], len(self.class_names))

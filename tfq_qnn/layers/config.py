@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from ..circuits import ENCODERS, Ansatz, Block, Encoder, Noise, from_json, to_json
 from ..files import FORMAT_VERSION
+from ..simulation.readout import PROBABILITIES
+from ..simulation.states import State
 from .framework import keras
-from .readout import PROBABILITIES
-from .states import State
 
 _ENCODERS: dict[str, type[Encoder]] = {**ENCODERS, "state": State}
 _NAMES = {kind: name for name, kind in _ENCODERS.items()}

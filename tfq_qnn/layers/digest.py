@@ -15,7 +15,7 @@ import cirq
 import numpy as np
 
 from ..circuits import substitute
-from .spec import ENCODER, CircuitSpec
+from ..simulation.spec import ENCODER, CircuitSpec
 
 _LENGTH = 4
 _MAX_MATRIX_QUBITS = 10

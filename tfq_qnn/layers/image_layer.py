@@ -9,12 +9,12 @@ import sympy
 
 from .. import circuits
 from ..circuits import FRQI, NEQR, Angle, DenseAngle, Encoder, Part, Threshold, check_count
+from ..simulation.inputs import as_value_range
+from ..simulation.readout import Measurement, ObservablesLike, as_readout, measured_qubits
+from ..simulation.spec import ENCODER, CircuitSpec, bind
+from ..simulation.states import State, takes_states
 from .base import QuantumLayer
 from .config import write_config
-from .inputs import as_value_range
-from .readout import Measurement, ObservablesLike, as_readout, measured_qubits
-from .spec import ENCODER, CircuitSpec, bind
-from .states import State, takes_states
 
 MAX_UPLOADS = 64
 

@@ -10,7 +10,7 @@ from scipy.optimize import least_squares
 
 from ..circuits import Assembly, Block, defer_measurements, is_gate, line
 from ..circuits.gates import numbered_symbols
-from .fast_backend import unitary_function
+from ..engine import unitary_function
 from .framework import keras
 
 INITIALIZERS = ("auto", "uniform", "identity", "averaging")

@@ -3,40 +3,40 @@
 from collections.abc import Sequence
 from typing import Any
 
-import tensorflow as tf
+from ..engine import Operations
 
-from .framework import is_under_xla, sizes
+Array = Any
 
 
 def pad(
-    images: tf.Tensor, padding: str, kernel: Sequence[int], strides: Sequence[int], fill: float
-) -> tf.Tensor:
+    ops: Operations, images: Array, padding: str, kernel: Sequence[int], strides: Sequence[int], fill: float
+) -> Array:
     """Adds the margins of Keras's padding "valid", "same" or "causal"."""
     if padding == "valid":
         return images
     margins = []
-    for length, side, step in zip(sizes(images)[1:3], kernel, strides, strict=True):
-        total = tf.maximum((length - 1) // step * step + side - length, 0)
+    for length, side, step in zip(ops.shape(images)[1:3], kernel, strides, strict=True):
+        overhang = (length - 1) // step * step + side - length
+        total = (overhang + abs(overhang)) // 2  # At least zero, for a tensor too.
         margins.append([side - 1, 0] if padding == "causal" else [total // 2, total - total // 2])
-    return tf.pad(images, [[0, 0], *margins, [0, 0]], constant_values=fill)
+    return ops.pad(images, [[0, 0], *margins, [0, 0]], fill)
 
 
-def cut_patches(images: tf.Tensor, kernel: Sequence[int], strides: Sequence[int]) -> tf.Tensor:
+def cut_patches(ops: Operations, images: Array, kernel: Sequence[int], strides: Sequence[int]) -> Array:
     """Maps `[B, H, W, colours]` to `[B, H', W', colours, pixels]`, with few axes on the way, for speed."""
-    batch, height, width, colours = sizes(images)
-    lines, across = _windows(tf.reshape(images, [batch * height, width, colours]), kernel[1], strides[1])
-    lines = tf.reshape(lines, [kernel[1] * batch, height, across * colours])
-    offsets, down = _windows(lines, kernel[0], strides[0])
+    batch, height, width, colours = ops.shape(images)
+    lines, across = _windows(
+        ops, ops.reshape(images, [batch * height, width, colours]), kernel[1], strides[1]
+    )
+    lines = ops.reshape(lines, [kernel[1] * batch, height, across * colours])
+    offsets, down = _windows(ops, lines, kernel[0], strides[0])
     pixels = kernel[0] * kernel[1]
-    return tf.reshape(tf.transpose(tf.reshape(offsets, [pixels, -1])), [batch, down, across, colours, pixels])
+    by_pixel = ops.reshape(offsets, [pixels, batch * down * across * colours])
+    return ops.reshape(ops.transpose(by_pixel, [1, 0]), [batch, down, across, colours, pixels])
 
 
-def _windows(values: tf.Tensor, side: int, step: int) -> tuple[tf.Tensor, Any]:
+def _windows(ops: Operations, values: Array, side: int, step: int) -> tuple[Array, Any]:
     """Slides a window along axis 1. Returns its offsets joined along axis 0, and its number of positions."""
-    span = sizes(values)[1] - side + 1
-    if is_under_xla():
-        offsets = [values[:, first : first + span : step] for first in range(side)]
-    else:  # TensorFlow's own slices with a step, and their gradients, take up to ten times as long.
-        starts = tf.range(0, span, step)
-        offsets = [tf.gather(values, starts + first, axis=1) for first in range(side)]
-    return tf.concat(offsets, 0), (span - 1) // step + 1
+    span = ops.length(values, 1) - side + 1
+    offsets = [ops.every(values, first, span, step) for first in range(side)]
+    return ops.xp.concatenate(offsets, axis=0), (span - 1) // step + 1

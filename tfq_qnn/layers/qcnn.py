@@ -10,11 +10,11 @@ import numpy as np
 from .. import circuits
 from ..circuits import Encoder, Layout, Part
 from ..circuits.blocks import BlockLike
+from ..simulation.readout import Expectations, ObservablesLike
+from ..simulation.spec import CLUSTER
 from .framework import register
 from .image_layer import ImageLayer
 from .initializers import averaging
-from .readout import Expectations, ObservablesLike
-from .spec import CLUSTER
 
 
 @register
@@ -124,5 +124,5 @@ class QCNN(ImageLayer):
         )
         return super().from_config({**config, "layout": layout})
 
-    def _pixel_order(self) -> list[int] | None:
-        return None if self._order is None else self._order.tolist()
+    def _pixel_order(self) -> np.ndarray | None:
+        return self._order

@@ -6,17 +6,18 @@ from typing import Any, ClassVar
 
 import cirq
 import numpy as np
-import tensorflow as tf
 
 from .. import circuits
 from ..circuits import Amplitude, Ansatz, Encoder, Part, check_choice, check_count
 from ..circuits.ansatz import AnsatzFunction, balanced_ansatz
 from ..circuits.gates import numbered_symbols
-from .framework import assertions, register, sizes
+from ..engine import NUMPY, Operations
+from ..simulation.readout import ObservablesLike
+from ..simulation.states import takes_states
+from .bridges import Bridge
+from .framework import as_array, register
 from .image_layer import ImageLayer
 from .patches import cut_patches, pad
-from .readout import ObservablesLike
-from .states import takes_states
 
 AnsatzLike = Ansatz | cirq.AbstractCircuit | AnsatzFunction
 
@@ -64,6 +65,7 @@ class Quanv(ImageLayer):
         *ImageLayer._settings,
         *("filters", "kernel_size", "strides", "padding", "rotations", "ansatz", "mix_channels"),
     )
+    _usual_batch = 2048
     _axes: ClassVar[tuple[str, ...]]
     _paddings: ClassVar[tuple[str, ...]] = ("valid", "same")
 
@@ -123,8 +125,11 @@ class Quanv(ImageLayer):
         That is `[B, *positions, channels, *kernel_size]`, or with `mix_channels`
         `[B, *positions, *kernel_size, channels]`.
         """
-        values = self._checked(images, self.compute_output_shape)
-        flat = self._cut(values, self.value_range[0] if self.value_range else 0.0).numpy()
+        values = as_array(images)
+        self.compute_output_shape(values.shape)
+        flat = self._cut(
+            NUMPY, self._rules.read(NUMPY, values), self.value_range[0] if self.value_range else 0.0
+        )
         patches = flat.reshape(*flat.shape[:-1], *self.kernel_size)
         return np.moveaxis(patches, 1 + len(self._axes), -1) if self.mix_channels else patches
 
@@ -140,7 +145,7 @@ class Quanv(ImageLayer):
             self._make_circuits(channels)
         if self.mix_channels and channels != self._channels:
             raise ValueError(f"The layer was made to mix {self._channels} channels; got {channels}.")
-        positions, patches = self._positions(sides), 1 if self.mix_channels else channels
+        positions = self._positions(sides)
         if any(count is not None and count < 1 for count in positions):
             raise ValueError(
                 f"Inputs of size {tuple(sides)} are smaller than kernel_size={self.kernel_size}. "
@@ -151,7 +156,7 @@ class Quanv(ImageLayer):
             raise ValueError(
                 f"Inputs of shape {tuple(input_shape)} would make {values:.3g} values. {_TOO_MANY}"
             )
-        return batch, *positions, patches * self._spec.outputs
+        return tuple(self._output_shape(input_shape))
 
     def get_config(self) -> dict[str, Any]:
         if self._ansatzes is None and (not isinstance(self.ansatz, str) or callable(self._observables)):
@@ -258,36 +263,34 @@ class Quanv(ImageLayer):
     def _values_a_position(self, channels: int) -> int:
         return (1 if self.mix_channels else channels) * max(self._spec.outputs, self._spec.features)
 
-    def _size_checks(self, values: tf.Tensor) -> list[Any]:
-        if values.shape.is_fully_defined():
-            return []
-        batch, *sides, _ = tf.unstack(tf.shape(values, tf.int64))
-        count = prod([batch, *self._positions(sides)]) * self._values_a_position(values.shape[-1])
-        return assertions(count <= MAX_VALUES_A_CALL, _TOO_MANY)
+    def _output_shape(self, shape: Sequence[Any]) -> list[Any]:
+        batch, *sides, channels = shape
+        return [batch, *self._positions(sides), (1 if self.mix_channels else channels) * self._spec.outputs]
 
-    def _cut(self, values: tf.Tensor, fill: float) -> tf.Tensor:
+    def _within_limits(self, ops: Bridge, values: Any) -> Any:
+        if None not in tuple(values.shape):
+            return values
+        *counts, _ = (ops.cast(count, np.float64) for count in self._output_shape(ops.shape(values)))
+        return ops.require(
+            prod(counts) * self._values_a_position(values.shape[-1]) <= MAX_VALUES_A_CALL, _TOO_MANY, values
+        )
+
+    def _cut(self, ops: Operations, values: Any, fill: float) -> Any:
         """Returns `[batch, *positions, channels, pixels]`. A signal is cut as an image of one row."""
         is_signal = len(self._axes) == 1
         kernel, strides = ((1,) * is_signal + each for each in (self.kernel_size, self.strides))
-        images = pad(values[:, None] if is_signal else values, self.padding, kernel, strides, fill)
-        patches = cut_patches(images, kernel, strides)
+        images = pad(ops, values[:, None] if is_signal else values, self.padding, kernel, strides, fill)
+        patches = cut_patches(ops, images, kernel, strides)
         return patches[:, 0] if is_signal else patches
 
-    def _to_samples(self, values: tf.Tensor) -> tf.Tensor:
-        patches = self._cut(values, 0.0)
-        if self.mix_channels:
-            return tf.reshape(patches, [*sizes(patches)[:-2], 1, self._spec.features])
-        return patches
+    def _to_samples(self, ops: Operations, values: Any) -> Any:
+        return ops.reshape(self._cut(ops, values, 0.0), [-1, self._spec.features])
 
-    def _to_output(self, outputs: tf.Tensor, samples: tf.Tensor) -> tf.Tensor:
-        *sides, patches, _ = sizes(samples)
-        return tf.reshape(outputs, [*sides, patches * self._spec.outputs])
-
-    def _circuit_rows(self, batch: Any) -> tf.Tensor:
+    def _circuit_rows(self, batch: Any) -> np.ndarray:
         if self.channels is not None:
             if (shape := tuple(np.shape(batch))[1:]) != (wanted := (*self.kernel_size, self.channels)):
                 raise ValueError(f"With mix_channels=True a patch has shape {wanted}; got {shape}.")
-            batch = np.moveaxis(np.asarray(batch), -1, 1)
+            batch = np.moveaxis(as_array(batch), -1, 1)
         return super()._circuit_rows(batch)
 
 

@@ -22,7 +22,9 @@ class Prepared(Computation):
     go back through `prepare`, so `gradient` serves all arguments but the samples.
     """
 
-    def __init__(self, prepare: Prepare, inner: Computation, rows: Callable[[Sequence[int]], int] | None = None) -> None:
+    def __init__(
+        self, prepare: Prepare, inner: Computation, rows: Callable[[Sequence[int]], int] | None = None
+    ) -> None:
         self.prepare, self.inner, self._rows = prepare, inner, rows
         self.dtype, self.outputs, self.has_graph = inner.dtype, inner.outputs, inner.has_graph
 
@@ -46,7 +48,12 @@ class StraightThrough(Computation):
     """Marks `inner` as a step function of its samples, whose slopes a framework takes from black to white."""
 
     def __init__(self, inner: Computation) -> None:
-        self.inner, self.dtype, self.outputs, self.has_graph = inner, inner.dtype, inner.outputs, inner.has_graph
+        self.inner, self.dtype, self.outputs, self.has_graph = (
+            inner,
+            inner.dtype,
+            inner.outputs,
+            inner.has_graph,
+        )
 
     def native(self, arrays: Sequence[np.ndarray], seed: Any = None) -> list[np.ndarray]:
         return self.inner.native(arrays, seed)
@@ -85,8 +92,12 @@ class Trajectories(Computation):
             step = max(_TRAJECTORIES_AT_ONCE // count, 1)
             for start in range(0, len(samples), step):
                 some = slice(start, start + step)
-                spread = [np.repeat(slope[some], count, 0) * share if slope.ndim == 2 else slope for slope in slopes]
-                found = inner.native([weights, self._draw(samples[some], count, rng), *spread], rng.integers(2**31, size=2))
+                spread = [
+                    np.repeat(slope[some], count, 0) * share if slope.ndim == 2 else slope for slope in slopes
+                ]
+                found = inner.native(
+                    [weights, self._draw(samples[some], count, rng), *spread], rng.integers(2**31, size=2)
+                )
                 for result, values in zip(results, found, strict=True):
                     if result.ndim == 2:
                         result[some] += values.reshape(-1, count, result.shape[1]).sum(1) * share

@@ -25,7 +25,7 @@ def check_fits(needed: float, limit: float, multiply_adds: float = 0) -> None:
     """Raises TooCostlyError if one sample needs more bytes than the limit."""
     if needed > limit:
         # The largest estimates are cut short, so they are only lower bounds.
-        qualifier = "about" if needed < 1e18 else "over"
+        qualifier = "about" if needed < 2.0**64 else "over"
         work = f" and {multiply_adds:.2g} multiply-adds" if multiply_adds else ""
         raise TooCostlyError(
             f"Simulating this circuit would need {qualifier} {needed / 1e9:.3g} GB{work} for one sample; the "

@@ -4,6 +4,7 @@ import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -42,15 +43,17 @@ class Bridge(Operations, ABC):
         if choice not in ("auto", "native", "graph"):
             raise ValueError(f"{RUNTIME_VARIABLE} must be auto, native or graph; got {choice!r}.")
         prefers_graph = self._is_accelerated(values) if choice == "auto" else choice == "graph"
-        return type(self)(prefers_graph or self._forbids_callbacks())
+        return self._on(prefers_graph or self._forbids_callbacks())
 
     def run(self, computation: Computation, arguments: Tensors, seed: Any = None) -> Tensors:
         """Returns the computation's outputs, differentiable any number of times."""
         if self.as_graph and not computation.has_graph:
             if self._forbids_callbacks():
                 raise ValueError(NO_GRAPH)
-            return type(self)(False).run(computation, arguments, seed)
-        return self.attach(partial(self._evaluate, computation), partial(self.slopes, computation), arguments, seed)
+            return self._on(as_graph=False).run(computation, arguments, seed)
+        return self.attach(
+            partial(self._evaluate, computation), partial(self.slopes, computation), arguments, seed
+        )
 
     def slopes(
         self, computation: Computation, arguments: Tensors, seed: Any, upstream: Tensors, wanted: Wanted
@@ -79,7 +82,13 @@ class Bridge(Operations, ABC):
             black = pixels * (1 - chosen)
             return [self.xp.sum(upstream * (outputs(black + chosen) - outputs(black)), axis=1)]
 
-        return self.transpose(self.map(slope, [self.constant(np.eye(pixels.shape[1]), dtype)], [dtype])[0], [1, 0])
+        return self.transpose(
+            self.map(slope, [self.constant(np.eye(pixels.shape[1]), dtype)], [dtype])[0], [1, 0]
+        )
+
+    def untranslated(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Keeps the framework from rewriting a function's source."""
+        return function
 
     def seeds(self, seed: int) -> Any:
         """Returns what `next_seed` draws from. A layer keeps it as an attribute."""
@@ -101,12 +110,19 @@ class Bridge(Operations, ABC):
         """Returns `forward(arguments, seed)`, with `backward` as its gradient."""
 
     @abstractmethod
-    def vjp(self, function: Callable[[Tensor], Tensor], values: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+    def vjp(
+        self, function: Callable[[Tensor], Tensor], values: Tensor
+    ) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         """Returns `function(values)`, and the map from its slope to that of `values`."""
 
     def require(self, holds: Tensor, message: str, values: Tensor) -> Tensor:
         """Returns `values`, from a graph that fails with `message` unless `holds`, if it can fail at all."""
         return values
+
+    def _on(self, as_graph: bool) -> "Bridge":
+        other = copy(self)
+        other.as_graph = as_graph
+        return other
 
     @abstractmethod
     def _evaluate(self, computation: Computation, arguments: Tensors, seed: Any) -> Tensors: ...
@@ -121,6 +137,8 @@ class Bridge(Operations, ABC):
 def is_exporting() -> bool:
     """Whether Keras's `export` is tracing the caller. It gives no other sign of its first trace."""
     frame: Any = sys._getframe()
-    while frame and not frame.f_globals.get("__name__", "").startswith(("keras.src.export", "tf_keras.src.export")):
+    while frame and not frame.f_globals.get("__name__", "").startswith(
+        ("keras.src.export", "tf_keras.src.export")
+    ):
         frame = frame.f_back
     return frame is not None

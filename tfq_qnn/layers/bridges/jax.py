@@ -29,12 +29,16 @@ class Jax(Bridge):
     def matmul(self, a: Tensor, b: Tensor) -> Tensor:
         return jnp.matmul(a, b, precision="highest")
 
-    def map(self, function: Callable[..., list[Tensor]], arrays: Tensors, dtypes: Sequence[Any]) -> list[Tensor]:
+    def map(
+        self, function: Callable[..., list[Tensor]], arrays: Tensors, dtypes: Sequence[Any]
+    ) -> list[Tensor]:
         return jax.lax.map(lambda rows: function(*rows), list(arrays))
 
     def binomial(self, seed: Tensor, stream: Any) -> Callable[[Tensor, Tensor], Tensor]:
         key, draws = jax.random.fold_in(jax.random.fold_in(jax.random.key(seed[0]), seed[1]), stream), count()
-        return lambda counts, chances: jax.random.binomial(jax.random.fold_in(key, next(draws)), counts, chances, dtype=counts.dtype)
+        return lambda counts, chances: jax.random.binomial(
+            jax.random.fold_in(key, next(draws)), counts, chances, dtype=counts.dtype
+        )
 
     def next_seed(self, seeds: Any, values: Tensor) -> Any:
         """Draws on the host, so that every call of a compiled function, and each row of a `vmap`, is fresh."""
@@ -44,7 +48,9 @@ class Jax(Bridge):
 
     def tensor(self, values: Any, dtype: str) -> Tensor:
         if jax.dtypes.canonicalize_dtype(dtype) != dtype:
-            raise ValueError("For dtype='float64' under JAX, first call jax.config.update('jax_enable_x64', True).")
+            raise ValueError(
+                "For dtype='float64' under JAX, first call jax.config.update('jax_enable_x64', True)."
+            )
         converted = jnp.asarray(getattr(values, "value", values))
         return converted if self.is_complex(converted) else converted.astype(dtype)
 
@@ -70,7 +76,9 @@ class Jax(Bridge):
     def slopes(self, computation: Computation, *rest: Any) -> Tensors:  # type: ignore[override]
         return Bridge.slopes(_Inner(self.as_graph), computation, *rest)
 
-    def vjp(self, function: Callable[[Tensor], Tensor], values: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+    def vjp(
+        self, function: Callable[[Tensor], Tensor], values: Tensor
+    ) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         result, pull_back = jax.vjp(function, values)
         return result, lambda slope: pull_back(slope)[0]
 
@@ -92,7 +100,9 @@ class Jax(Bridge):
             (arguments, seed), outputs = primals, function(*primals)
             wanted = tuple(i for i, change in enumerate(changes[0]) if not isinstance(change, SymbolicZero))
             # The slopes are linear in those of the outputs, and their transpose is the change in the outputs.
-            _, transposed = jax.vjp(lambda up: list(_Plain(True).slopes(computation, arguments, seed, up, wanted)), outputs)
+            _, transposed = jax.vjp(
+                lambda up: list(_Plain(True).slopes(computation, arguments, seed, up, wanted)), outputs
+            )
             return outputs, transposed([changes[0][i] for i in wanted])[0]
 
         function = jax.custom_jvp(lambda arguments, seed: self._values(computation, arguments, seed))
@@ -106,12 +116,17 @@ class Jax(Bridge):
             return computation.cache["jit"](arguments, seed)
 
         def native(arguments: Tensors, seed: Any) -> list[np.ndarray]:
-            return computation.native([np.asarray(argument) for argument in arguments], None if seed is None else np.asarray(seed))
+            return computation.native(
+                [np.asarray(argument) for argument in arguments], None if seed is None else np.asarray(seed)
+            )
 
         if not any(isinstance(each, jax.core.Tracer) for each in (*arguments, seed)):
             return [jnp.asarray(result) for result in native(arguments, seed)]
         rows = computation.rows(arguments[1].shape)
-        shapes = [jax.ShapeDtypeStruct((rows, width) if each else (width,), computation.dtype) for width, each in computation.outputs]
+        shapes = [
+            jax.ShapeDtypeStruct((rows, width) if each else (width,), computation.dtype)
+            for width, each in computation.outputs
+        ]
         return jax.pure_callback(native, shapes, arguments, seed, vmap_method="sequential")
 
     def _is_accelerated(self, values: Tensor) -> bool:

@@ -18,7 +18,6 @@ _UNSAVEABLE = (
     "This function was traced to call tfq_qnn's native runtime, which a SavedModel cannot hold. Use "
     f"model.export, or set {RUNTIME_VARIABLE}=graph before the function is first called."
 )
-_untranslated = tf.autograph.experimental.do_not_convert
 
 
 class TensorFlow(Bridge):
@@ -62,8 +61,10 @@ class TensorFlow(Bridge):
             return tf.cast(tf.matmul(tf.cast(a, tf.float64), tf.cast(b, tf.float64)), a.dtype)
         return tf.matmul(a, b)
 
-    def map(self, function: Callable[..., list[Tensor]], arrays: Tensors, dtypes: Sequence[Any]) -> list[Tensor]:
-        each = _untranslated(lambda rows: function(*rows))
+    def map(
+        self, function: Callable[..., list[Tensor]], arrays: Tensors, dtypes: Sequence[Any]
+    ) -> list[Tensor]:
+        each = self.untranslated(lambda rows: function(*rows))
         kinds = [tf.as_dtype(dtype) for dtype in dtypes]
         return tf.map_fn(each, list(arrays), fn_output_signature=kinds, parallel_iterations=1)
 
@@ -72,9 +73,14 @@ class TensorFlow(Bridge):
 
         def draw(counts: Tensor, chances: Tensor) -> Tensor:
             key = tf.random.fold_in(own, tf.constant(next(draws), seed.dtype), "philox")
-            return tf.ensure_shape(tf.random.stateless_binomial(tf.shape(counts), key, counts, chances, tf.float64), counts.shape)
+            return tf.ensure_shape(
+                tf.random.stateless_binomial(tf.shape(counts), key, counts, chances, tf.float64), counts.shape
+            )
 
         return draw
+
+    def untranslated(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return tf.autograph.experimental.do_not_convert(function)
 
     def seeds(self, seed: int) -> Any:
         with tf.init_scope():
@@ -84,8 +90,12 @@ class TensorFlow(Bridge):
         return seeds.make_seeds(1)[:, 0]
 
     def tensor(self, values: Any, dtype: str) -> Tensor:
-        converted = tf.convert_to_tensor(values if tf.is_tensor(values) or hasattr(values, "dtype") else np.asarray(values))
-        return converted if converted.dtype == dtype or converted.dtype.is_complex else tf.cast(converted, dtype)
+        converted = tf.convert_to_tensor(
+            values if tf.is_tensor(values) or hasattr(values, "dtype") else np.asarray(values)
+        )
+        return (
+            converted if converted.dtype == dtype or converted.dtype.is_complex else tf.cast(converted, dtype)
+        )
 
     def numpy(self, values: Tensor) -> np.ndarray | None:
         return values.numpy() if tf.executing_eagerly() else None
@@ -97,16 +107,22 @@ class TensorFlow(Bridge):
             outputs = [tf.stop_gradient(output) for output in forward(arguments, seed)]
         # One pass gives all the slopes that a tape watches. Any other has a pass of its own, which runs
         # only if it is asked for after all: TensorFlow cannot prune inside a callback.
-        watched = tuple(i for i, argument in enumerate(arguments) if record.should_record_backprop([argument]))
+        watched = tuple(
+            i for i, argument in enumerate(arguments) if record.should_record_backprop([argument])
+        )
         for wanted in [watched] * bool(watched) + [(i,) for i in range(len(arguments)) if i not in watched]:
             outputs = _depending_on(outputs, wanted, backward, arguments, seed)
         return outputs
 
-    def vjp(self, function: Callable[[Tensor], Tensor], values: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+    def vjp(
+        self, function: Callable[[Tensor], Tensor], values: Tensor
+    ) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(values)
             result = function(values)
-        return result, lambda slope: tf.convert_to_tensor(tape.gradient(result, values, slope, tf.UnconnectedGradients.ZERO))
+        return result, lambda slope: tf.convert_to_tensor(
+            tape.gradient(result, values, slope, tf.UnconnectedGradients.ZERO)
+        )
 
     def require(self, holds: Tensor, message: str, values: Tensor) -> Tensor:
         if _is_under_xla():  # It would drop the assertion, with a warning.
@@ -119,12 +135,15 @@ class TensorFlow(Bridge):
             return computation.graph(self, arguments, seed)
         if self.as_graph:
             if "xla" not in computation.cache:
-                whole = _untranslated(lambda arguments, seed: computation.graph(self, arguments, seed))
+                whole = self.untranslated(lambda arguments, seed: computation.graph(self, arguments, seed))
                 computation.cache["xla"] = tf.function(whole, jit_compile=True)
             return computation.cache["xla"](list(arguments), seed)
         if tf.executing_eagerly():
             arrays = [argument.numpy() for argument in arguments]
-            return [tf.constant(result) for result in computation.native(arrays, None if seed is None else seed.numpy())]
+            return [
+                tf.constant(result)
+                for result in computation.native(arrays, None if seed is None else seed.numpy())
+            ]
         graph, size = tf.compat.v1.get_default_graph(), len(arguments)
         while hasattr(graph, "mark_as_unsaveable"):
             graph.mark_as_unsaveable(_UNSAVEABLE)
@@ -160,7 +179,9 @@ class CheckpointEntry(tf.train.experimental.PythonState):
         self._read(string_value)
 
 
-def _depending_on(outputs: Tensors, wanted: Wanted, backward: Backward, arguments: Tensors, seed: Any) -> Tensors:
+def _depending_on(
+    outputs: Tensors, wanted: Wanted, backward: Backward, arguments: Tensors, seed: Any
+) -> Tensors:
     """Returns the outputs, tied to the `wanted` arguments as well as to whatever they depend on already."""
     sources = [*outputs, *(arguments[i] for i in wanted)]
 

@@ -21,7 +21,9 @@ class _LikeNumpy:
 
     def asarray(self, values: Any, dtype: Any = None) -> Tensor:
         kind = dtype if isinstance(dtype, torch.dtype | None) else getattr(torch, np.dtype(dtype).name)
-        return torch.as_tensor(values if torch.is_tensor(values) else np.array(values), dtype=kind, device=self.device)
+        return torch.as_tensor(
+            values if torch.is_tensor(values) else np.array(values), dtype=kind, device=self.device
+        )
 
     def arange(self, *bounds: int) -> Tensor:
         return torch.arange(*bounds, device=self.device)
@@ -33,7 +35,9 @@ class _LikeNumpy:
         return array.index_select(axis, self.asarray(rows))
 
     def pad(self, array: Tensor, margins: Any, mode: str = "constant", constant_values: float = 0) -> Tensor:
-        return torch.nn.functional.pad(array, [side for pair in margins[::-1] for side in pair], mode, constant_values)
+        return torch.nn.functional.pad(
+            array, [side for pair in margins[::-1] for side in pair], mode, constant_values
+        )
 
     def imag(self, array: Tensor) -> Tensor:
         return array.imag if array.is_complex() else torch.zeros_like(array)
@@ -50,7 +54,9 @@ class _Rule(torch.autograd.Function):
     def backward(context: Any, *upstream: Tensor) -> Any:
         needed = context.needs_input_grad[3:]
         wanted = tuple(i for i, is_needed in enumerate(needed) if is_needed)
-        found = dict(zip(wanted, context.rule(context.saved_tensors, context.seed, upstream, wanted), strict=True))
+        found = dict(
+            zip(wanted, context.rule(context.saved_tensors, context.seed, upstream, wanted), strict=True)
+        )
         return None, None, None, *(found.get(i) for i in range(len(needed)))
 
 
@@ -76,14 +82,16 @@ class Torch(Bridge):
         return converted if converted.is_complex() else converted.to(getattr(torch, dtype))
 
     def numpy(self, values: Tensor) -> np.ndarray | None:
-        return None if self._forbids_callbacks() else values.numpy(force=True)
+        return None if values.is_meta or self._forbids_callbacks() else values.numpy(force=True)
 
     def attach(self, forward: Forward, backward: Backward, arguments: Tensors, seed: Any) -> Tensors:
         if torch.is_grad_enabled() and any(argument.requires_grad for argument in arguments):
             return _Rule.apply(forward, backward, seed, *arguments)
         return forward(arguments, seed)
 
-    def vjp(self, function: Callable[[Tensor], Tensor], values: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+    def vjp(
+        self, function: Callable[[Tensor], Tensor], values: Tensor
+    ) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         is_recording = torch.is_grad_enabled()
         with torch.enable_grad():
             source = values if values.requires_grad else values.detach().requires_grad_()
@@ -92,11 +100,20 @@ class Torch(Bridge):
         def pull_back(slope: Tensor) -> Tensor:
             if not result.requires_grad:
                 return torch.zeros_like(values)
-            return torch.autograd.grad(result, source, slope, create_graph=is_recording, materialize_grads=True)[0]
+            return torch.autograd.grad(
+                result, source, slope, create_graph=is_recording, materialize_grads=True
+            )[0]
 
         return result, pull_back
 
     def _evaluate(self, computation: Computation, arguments: Tensors, seed: Any) -> Tensors:
+        if arguments[1].is_meta:  # Keras asks only for the shapes.
+            rows = computation.rows(arguments[1].shape)
+            kind = arguments[0].dtype
+            return [
+                torch.empty((rows, n) if each else n, dtype=kind, device="meta")
+                for n, each in computation.outputs
+            ]
         if self.as_graph:
             return computation.graph(self, arguments, seed)
         results = computation.native([argument.numpy(force=True) for argument in arguments], seed)

@@ -2,19 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import cirq
 import numpy as np
 import sympy
 import tensorflow as tf
+import tensorflow_quantum as tfq
 
 from ...circuits import to_z_basis
-from ..backend import Job
-from ..fast_backend import TooCostlyError, memory_limit
-from ..framework import xp
-from ..spec import ENCODER
-from .translation import Method, Translator, encode, import_tfq
+from ...engine import TooCostlyError, memory_limit
+from ...simulation import Job
+from ...simulation.inputs import nan_unless
+from ...simulation.spec import ENCODER
+from ..backend import Feed
+from ..bridges import Bridge
+from .translation import Method, Translator, encode
 
 Run = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 
@@ -27,7 +31,12 @@ class TfqBackend:
 
     plan = None
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, feed: Feed) -> None:
+        self._job, self._feed = job, feed
+        with tf.init_scope():
+            self._translate(job)
+
+    def _translate(self, job: Job) -> None:
         spec, noise, shots, sampler, method = job.spec, job.noise, job.shots, job.sampler, Method(job)
         is_noisy = method.is_noisy
         needed = _BYTES_AN_AMPLITUDE * 2.0 ** min(len(spec.qubits), 1000)
@@ -37,8 +46,7 @@ class TfqBackend:
                 f"the limit is {memory_limit() / 1e9:.3g} GB. Use backend='fast'."
             )
         self._spec, self._noise = spec, noise
-        self._runs: list[tuple[Translator, Run]] = []
-        tfq = import_tfq()
+        self._runs: list[tuple[Callable[..., tf.Tensor], Run]] = []
         for number, parts in enumerate(spec.circuits):
             operations = spec.operations(spec.after_encoder(number) if spec.gates_vary else parts, noise)
             translator = Translator(spec, method.shifts)
@@ -55,19 +63,38 @@ class TfqBackend:
                 runs = {"repetitions": job.trajectories, "sample_based": False} if is_noisy else {}
                 kind = tfq.layers.NoisyControlledPQC if is_noisy else tfq.layers.ControlledPQC
                 run = _called(kind(circuit, observables, differentiator=differentiator, **runs))
-            self._runs.append((translator, run))
+            self._runs.append((translator.angles(job.dtype), run))
         self._empty = tfq.convert_to_tensor([cirq.Circuit()])
 
-    def __call__(self, samples: tf.Tensor, weights: tf.Tensor, seed: Any) -> tf.Tensor:
+    def __call__(self, bridge: Bridge, weights: tf.Tensor, values: tf.Tensor, seed: Any) -> tf.Tensor:
+        samples, encoder, dtype = self._feed.samples(bridge, values), self._spec.encoder, self._job.dtype
+        if encoder and encoder.discrete:
+            outputs = self._outputs(bridge, weights, tf.stop_gradient(samples))
+            held = partial(self._outputs, bridge, tf.stop_gradient(weights))
+            [zeros] = bridge.attach(
+                lambda *_: [tf.zeros_like(outputs)],
+                lambda _, __, upstream, ___: [
+                    bridge.black_to_white(held, tf.stop_gradient(samples), upstream[0], dtype)
+                ],
+                [samples],
+                None,
+            )
+            outputs = outputs + zeros
+        else:
+            outputs = self._outputs(bridge, weights, samples)
+        # A sampler would turn NaN into a valid outcome.
+        return nan_unless(bridge, tf.reduce_all(tf.math.is_finite(weights)), outputs, dtype)
+
+    def _outputs(self, bridge: Bridge, weights: tf.Tensor, samples: tf.Tensor) -> tf.Tensor:
         spec = self._spec
         if spec.gates_vary:
             parts = [part for part in spec.circuits[0] if part.label == ENCODER]
             starts = encode(spec, parts, self._noise, tf.stop_gradient(samples))
         else:
             starts = tf.tile(self._empty, tf.shape(samples)[:1])
-        outputs = [run(starts, translator.values(samples, weights)) for translator, run in self._runs]
+        outputs = [run(starts, angles(bridge, weights, samples)) for angles, run in self._runs]
         values = tf.concat([tf.reshape(each, [-1, spec.readout.size]) for each in outputs], 1)
-        return spec.readout.from_terms(tf.cast(values, samples.dtype), xp)
+        return spec.readout.from_terms(tf.cast(values, samples.dtype), bridge.xp)
 
 
 def _called(layer: Any) -> Run:
@@ -83,7 +110,6 @@ def _sampled(
     differentiator: Any,
 ) -> Run:
     """TFQ's own estimator takes fresh shots for each Pauli string, which loses their correlations."""
-    tfq = import_tfq()
     # Each distinct Pauli string, with its coefficient in each observable.
     strings: dict[cirq.PauliString, np.ndarray] = defaultdict(lambda: np.zeros(len(observables)))
     for column, observable in enumerate(observables):

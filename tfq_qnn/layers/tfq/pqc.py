@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import cirq
+import numpy as np
 import sympy
 import tensorflow as tf
+import tensorflow_quantum as tfq
 
 from ...circuits import Part
-from ..backend import Job
-from ..spec import CLUSTER, ENCODER, CircuitSpec
-from .translation import Method, Translator, encode, import_tfq
+from ...simulation import Job
+from ...simulation.spec import CLUSTER, ENCODER, CircuitSpec
+from .translation import Method, Translator, encode
 
 
 def split_at_data(spec: CircuitSpec, number: int) -> tuple[Part, Part]:
@@ -45,16 +47,15 @@ def split_at_data(spec: CircuitSpec, number: int) -> tuple[Part, Part]:
     return Part(ENCODER, qubits, tuple(data[::-1])), Part("model", qubits, tuple(model[::-1]))
 
 
-def encode_samples(job: Job, samples: tf.Tensor) -> tf.Tensor:
+def encode_samples(job: Job, samples: np.ndarray) -> tf.Tensor:
     """Returns the circuit tensor that the PQC takes."""
     data, _ = split_at_data(job.spec, 0)
-    return encode(job.spec, [data], job.noise, samples)
+    return encode(job.spec, [data], job.noise, tf.constant(samples))
 
 
 def make_pqc(job: Job, number: int, weights: Mapping[sympy.Symbol, float]) -> Any:
     spec, shots, method = job.spec, job.shots, Method(job)
     _, model = split_at_data(spec, number)
-    tfq = import_tfq()
     if tf.keras.layers.Layer.__module__.startswith("keras."):
         raise ValueError(
             "tfq.layers.PQC works only under Keras 2. Set TF_USE_LEGACY_KERAS=1 in the environment before "

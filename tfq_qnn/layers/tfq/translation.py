@@ -1,22 +1,21 @@
 """Turns a layer's circuits into TensorFlow Quantum's tensors."""
 
-import platform
-from collections.abc import Iterable, Sequence
-from types import ModuleType
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import cirq
 import numpy as np
 import sympy
 import tensorflow as tf
+import tensorflow_quantum as tfq
 
 from ...circuits import Noise, Part, defer_measurements, line, tfq_operations
 from ...circuits.gates import is_channel
-from ..backend import Job
-from ..fast_backend import Angles
-from ..framework import xp
-from ..readout import Observable
-from ..spec import CircuitSpec
+from ...engine import angle_computation
+from ...simulation import Job
+from ...simulation.readout import Observable
+from ...simulation.spec import CircuitSpec
+from ..bridges import Bridge, bridge
 
 
 class Method:
@@ -38,20 +37,8 @@ class Method:
         self.shifts = job.gradient == "parameter_shift" or bool(job.shots) or self.is_noisy
 
     def differentiator(self) -> Any:
-        kinds = import_tfq().differentiators
+        kinds = tfq.differentiators
         return kinds.ParameterShift() if self.shifts else kinds.Adjoint()
-
-
-def import_tfq() -> ModuleType:
-    try:
-        import tensorflow_quantum
-    except ModuleNotFoundError as error:
-        raise ValueError(
-            f"TensorFlow Quantum is not installed ({error}). It has wheels only for Linux on x86-64, "
-            f"and this is {platform.system()} on {platform.machine()}. "
-            "backend='fast' gives the same results without it."
-        ) from error
-    return tensorflow_quantum
 
 
 class Translator:
@@ -90,22 +77,22 @@ class Translator:
         used = {qubit for gate in gates for qubit in gate.qubits}
         return cirq.Circuit(cirq.I.on_each(qubit for qubit in self.qubits if qubit not in used), gates)
 
-    def values(self, samples: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-        """Returns `[samples, symbols]`, differentiable in both arguments."""
+    def angles(self, dtype: Any) -> Callable[[Bridge, tf.Tensor, tf.Tensor], tf.Tensor]:
+        """Returns the map from weights and samples to `[samples, symbols]`, for the circuit made so far."""
         spec = self._spec
         inputs = [] if spec.gates_vary else spec.inputs
-        columns = [
-            spec.angles(samples, xp) if inputs else samples[:, :0],
-            tf.tile(weights[None], [tf.shape(samples)[0], 1]),
-        ]
-        rows = {symbol: row for row, symbol in enumerate([*inputs, *spec.weights])}
-        values = tf.ensure_shape(tf.transpose(tf.concat(columns, 1)), [len(rows), None])
-        return tf.cast(tf.transpose(Angles(list(self.symbols), rows)(values)), tf.float32)
+        computation = angle_computation(list(self.symbols), inputs, spec.weights, dtype)
+
+        def values(ops: Bridge, weights: tf.Tensor, samples: tf.Tensor) -> tf.Tensor:
+            rows = spec.angles(samples, ops.xp) if inputs else samples[:, :0]
+            return tf.cast(computation.graph_chunk(ops, [weights, rows], None, 0)[0], tf.float32)
+
+        return values
 
 
 def encode(spec: CircuitSpec, parts: Sequence[Part], noise: Noise | None, samples: tf.Tensor) -> tf.Tensor:
     """Returns the serialised circuit of `parts` for each sample. They must hold no weight."""
-    tfq, translator = import_tfq(), Translator(spec)
+    translator = Translator(spec)
     if spec.gates_vary:
 
         def build(rows: np.ndarray) -> np.ndarray:
@@ -118,5 +105,7 @@ def encode(spec: CircuitSpec, parts: Sequence[Part], noise: Noise | None, sample
         return tf.reshape(tf.numpy_function(build, [samples], tf.string, stateful=False), [-1])
     template = tfq.convert_to_tensor([translator.circuit(spec.operations(parts, noise, readout=False))])
     names = tf.constant([symbol.name for symbol in translator.symbols.values()], tf.string)
-    values = translator.values(samples, tf.zeros([len(spec.weights)], samples.dtype))
+    values = translator.angles(samples.dtype.name)(
+        bridge, tf.zeros([len(spec.weights)], samples.dtype), samples
+    )
     return tfq.resolve_parameters(tf.tile(template, tf.shape(samples)[:1]), names, values)

@@ -85,7 +85,9 @@ class Assembly:
         """Whether a term is a whole tensor of the samples, as it is, that nothing else reads."""
         is_whole = not term.source_rows + term.target_rows and term.source_rest == term.target_rest
         is_own = self._versions[term.source][0].region is Level.SAMPLE and self._uses[term.source] == 1
-        return is_whole and is_own and term.entries.coefficients[0] == 1 and term.source not in self._plan.inputs
+        return (
+            is_whole and is_own and term.entries.coefficients[0] == 1 and term.source not in self._plan.inputs
+        )
 
     def _with_samples(self, term: Term, rank: int) -> Term:
         if not (self._sample_shape and self._plan.per_sample(term.source)):

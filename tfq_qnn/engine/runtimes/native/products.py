@@ -47,7 +47,9 @@ def copy_time(source: Layout, lanes: Axes) -> float:
         return COSTS.instruction + source.size * COSTS.moved_number
     is_direct = set(lanes).isdisjoint(source.lanes)
     each = COSTS.transposed_float * (1 if is_direct else 2)
-    return COSTS.instruction + source.size * (each if is_direct or detour(source, lanes) else COSTS.moved_number)
+    return COSTS.instruction + source.size * (
+        each if is_direct or detour(source, lanes) else COSTS.moved_number
+    )
 
 
 def detour(source: Layout, lanes: Axes) -> Axes:
