@@ -1,4 +1,4 @@
-"""Measures the native kernel's constants in tfq_qnn/engine/planning/costs.py, and prints them beside those."""
+"""Measures the native kernel's constants in tfq_qnn/engine/planning/costs.py again."""
 
 import time
 import timeit

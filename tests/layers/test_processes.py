@@ -76,7 +76,10 @@ def test_the_import_sets_no_variable_beyond_those_of_tensorflow(reports, order):
 def test_asking_for_a_missing_tfq_says_why(reports):
     errors = reports["ours first"]["errors"]
     assert len(errors) == 3
-    assert all("wheels only for Python 3.10 to 3.12 on Linux" in error and "backend='fast'" in error for error in errors)
+    assert all(
+        "wheels only for Python 3.10 to 3.12 on Linux" in error and "backend='fast'" in error
+        for error in errors
+    )
 
 
 def test_the_layers_work_under_keras_2(tmp_path):

@@ -1,4 +1,4 @@
-"""Turns Cirq circuits and observables into plans, and runs those. It imports no framework, and knows no model."""
+"""Turns Cirq circuits and observables into plans, and runs those. It imports no framework."""
 
 from .computation import Computation, Shape
 from .core import Engine, Probabilities, Summary, angle_computation

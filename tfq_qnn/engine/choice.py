@@ -82,8 +82,8 @@ def _cheapest(
         patience.check()
     if not offers:
         raise TooCostlyError(
-            f"None of the methods ({', '.join(method.name for method in methods)}) can simulate this circuit. "
-            f"With noise or over 40 qubits, a gate may act on at most {MAX_DENSE_WIDTH}."
+            f"None of the methods ({', '.join(method.name for method in methods)}) can simulate this "
+            f"circuit. With noise or over 40 qubits, a gate may act on at most {MAX_DENSE_WIDTH}."
         )
 
     def rank(offer: tuple[Method, Candidate]) -> tuple[bool, float]:

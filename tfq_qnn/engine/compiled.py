@@ -2,11 +2,30 @@
 
 import hashlib
 import inspect
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import event
+
+
+class _Notice(event.Listener):
+    """Explains the one long wait of a new installation."""
+
+    is_given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.is_given and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.is_given = True
+            print("tfq_qnn: compiling the simulator, once for this installation", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def compiled(function: Callable[..., Any]) -> Any:
@@ -25,5 +44,5 @@ def compiled(function: Callable[..., Any]) -> Any:
 
 def helper(function: Callable[..., Any]) -> Any:
     """Marks a function that only compiled ones call. It is cached with them, and must allocate nothing."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return numba.njit(function, error_model="numpy", fastmath={"contract"}, **options)

@@ -46,7 +46,8 @@ class Summary(NamedTuple):
     bytes: int
 
     def __str__(self) -> str:
-        return f"{', '.join(self.methods)}: {self.multiply_adds:.2g} multiply-adds a sample, at most {-(-self.bytes // 10**6)} MB"
+        names, megabytes = ", ".join(self.methods), -(-self.bytes // 10**6)
+        return f"{names}: {self.multiply_adds:.2g} multiply-adds a sample, at most {megabytes} MB"
 
 
 class Engine:

@@ -173,7 +173,7 @@ def expectations_of(observables: Sequence[cirq.PauliSumLike], index: Mapping[cir
 
 
 def parity_signs(qubits: Sequence[int], strings: Sequence[Sequence[int]]) -> np.ndarray:
-    """Returns `[outcomes of qubits, strings]`: -1 where an odd number of a string's qubits read 1, or else 1."""
+    """Returns `[outcomes of qubits, strings]`: the sign of the parity of each string's qubits."""
     bits = {qubit: 1 << place for place, qubit in enumerate(reversed(qubits))}
     masks = np.array([sum(bits.get(qubit, 0) for qubit in string) for string in strings], int)
     return 1.0 - 2 * (np.bitwise_count(np.arange(2 ** len(qubits))[:, None] & masks) & 1)

@@ -60,7 +60,7 @@ class Measurements:
 
 
 class Sampled(Chunked):
-    """Estimates from shots. Their gradients are those of `exact()`: the mean of what parameter shifts give."""
+    """Estimates from shots. Their gradients are those of `exact()`: the mean of parameter shifts."""
 
     def __init__(
         self, measurements: Measurements, probabilities: Exact, shots: int, exact: Callable[[], Exact]

@@ -106,7 +106,7 @@ class QuantumLayer(Layer):
         self.initializer = as_initializer(initializer, self.seed)
         self.regularizer = keras.regularizers.get(regularizer)
         self.constraint = keras.constraints.get(constraint)
-        # On TensorFlow, Keras turns XLA on wherever it sees a GPU, and that would drop the checks of the inputs.
+        # On TensorFlow, Keras turns XLA on wherever it sees a GPU, and that would drop the checks.
         self.supports_jit = bridge.checks_under_jit
         self._made = _Made()
 

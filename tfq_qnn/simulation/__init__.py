@@ -1,4 +1,4 @@
-"""A model's circuits with their encoder and noise, as a computation. Nothing here needs Keras or a framework."""
+"""A model's circuits with their encoder and noise, as a computation. Nothing here needs a framework."""
 
 from .job import Job
 from .simulator import Simulator

@@ -7,7 +7,7 @@ from typing import Any
 import cirq
 import sympy
 
-from ..circuits import Part, flat_circuit
+from ..circuits import Part, as_cirq, flat_circuit
 from .readout import ObservablesLike, as_readout, measured_qubits
 from .spec import ENCODER, CircuitSpec
 from .states import State
@@ -20,8 +20,9 @@ def circuit_spec(
     encoder: str | State | None,
 ) -> tuple[cirq.FrozenCircuit, CircuitSpec]:
     """Returns the circuit in its standard form, and its spec."""
+    circuit = as_cirq(circuit)
     if not isinstance(circuit, cirq.AbstractCircuit):
-        raise ValueError(f"`circuit` must be a cirq.Circuit; got {type(circuit).__name__}.")
+        raise ValueError(f"`circuit` must be a Cirq or Qiskit circuit; got {type(circuit).__name__}.")
     standard = flat_circuit(circuit).freeze()
     given = [inputs] if isinstance(inputs, str | sympy.Symbol) else inputs
     names, present = [str(symbol) for symbol in given], set(cirq.parameter_names(standard))

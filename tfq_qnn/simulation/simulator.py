@@ -76,7 +76,7 @@ class Simulator:
         return self._engine.summary
 
     def __call__(self, weights: Any = (), x: Any = None) -> np.ndarray:
-        """Maps `[weights]` and `[B, inputs]` to `[B, outputs]`. Without inputs, `x` may be left out: B is 1."""
+        """Maps `[weights]` and `[B, inputs]` to `[B, outputs]`. Without inputs, leave out `x`: B is 1."""
         return self._engine.exact.native(self._arguments(weights, x))[0]
 
     def gradient(self, weights: Any, x: Any = None, upstream: Any = None) -> Gradient:
@@ -120,6 +120,6 @@ class Simulator:
             np.copyto(slopes, 1 if upstream is None else upstream)
         except (TypeError, ValueError):
             raise ValueError(
-                f"`upstream` must be real numbers that fit the outputs' shape, {slopes.shape}; got shape {np.shape(upstream)}."
+                f"`upstream` must be real and fit shape {slopes.shape}; got shape {np.shape(upstream)}."
             ) from None
         return slopes

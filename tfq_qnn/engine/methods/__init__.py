@@ -1,4 +1,4 @@
-"""The three ways to compute a circuit's outputs. Each offers candidates, and writes the chosen ones as steps."""
+"""The three ways to compute a circuit's outputs. Each offers candidates, and writes the chosen ones."""
 
 from .method import Method
 from .pauli import PauliMethod

@@ -31,7 +31,7 @@ _FUNCTIONS = {
 def evaluate_angles(
     expressions: Sequence[sympy.Expr | None], values: Tensor, rows: Mapping[sympy.Symbol, int]
 ) -> tuple[Tensor, np.ndarray]:
-    """Takes the symbols' values along `ROW`. Returns a tensor, and each expression's row in it; -1 for None."""
+    """Takes the symbols' values along `ROW`. Returns a tensor, and each expression's row, or -1."""
     if all(expression is None or expression.is_Symbol for expression in expressions):
         return values, np.array([-1 if symbol is None else rows[symbol] for symbol in expressions], int)
     groups: dict[Any, dict[sympy.Expr, list[float]]] = defaultdict(dict)
@@ -82,7 +82,7 @@ def _evaluate(shape: Any, leaves: Iterator[np.ndarray], values: Tensor) -> Tenso
 
 
 def _power(base: Tensor, exponent: Tensor) -> Tensor:
-    """Goes through a logarithm, with a base that is zero or negative set apart, to keep the gradient finite."""
+    """Goes through a logarithm, but not for a base of zero or below, to keep the gradient finite."""
     sign, is_zero = base.apply(Function.SIGN), base.apply(Function.IS_ZERO)
     is_negative = shifted(weighted_sum((1, sign), (1, is_zero)), 0.5, -0.5)
     logarithm = weighted_sum((1, base.apply(Function.ABS)), (1, is_zero)).apply(Function.LOG)

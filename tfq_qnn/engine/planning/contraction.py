@@ -1,4 +1,4 @@
-"""Writes a contraction path as steps. Small products of one shape become one step, so a tree's plan is short."""
+"""Writes a contraction path as steps. Small products of one shape become one step, as in a tree."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -46,7 +46,7 @@ class Network:
 
     @cached_property
     def table(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Of a finished network: each leaf's number of labels and its kind, as in a `Tree`; and all labels."""
+        """Of a finished network: the leaves' ranks and kinds, as in a `Tree`, and all their labels."""
         ranks = np.array([len(leaf.labels) for leaf in self.leaves])
         kinds = np.array([2 * leaf.level + leaf.is_complex for leaf in self.leaves])
         return ranks, kinds, np.array([label for leaf in self.leaves for label in leaf.labels], np.int64)

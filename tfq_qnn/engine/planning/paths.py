@@ -39,7 +39,8 @@ class Path:
         rows = count + len(pairs) + 1
         self._tree = tree = Tree(
             np.zeros((rows, MAX_LABELS), np.int32),
-            *np.zeros((2, rows), np.int64),
+            np.zeros(rows, np.int64),
+            np.zeros(rows, np.int64),
             np.zeros((rows, 2), np.int64),
             np.zeros(rows),
             np.array(network.sizes, float),

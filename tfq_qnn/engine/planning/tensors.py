@@ -13,7 +13,7 @@ from .plan import Axes, Entries, Function, Level, Term, digits
 from .tape import Tape
 
 Label = Hashable
-Dims = Mapping[Label, int]
+Dims = Mapping[Any, int]
 Rows = Sequence[int] | np.ndarray
 GROUP, REIM = "group", "reim"
 

@@ -71,7 +71,7 @@ class Operations:
         return [self.xp.stack(column) for column in zip(*results, strict=True)]
 
     def binomial(self, seed: Array, stream: Any) -> Binomial:
-        """Returns a source of binomial counts that depends only on the two integers of `seed` and on `stream`."""
+        """Returns a source of binomial counts that depends only on `seed`, two integers, and `stream`."""
         rng = np.random.default_rng([*np.asarray(seed, np.int64).view(np.uint64), stream])
         return lambda counts, chances: rng.binomial(counts.astype(np.int64), chances).astype(float)
 

@@ -41,7 +41,7 @@ class Jax(Bridge):
         )
 
     def next_seed(self, seeds: Any, values: Tensor) -> Any:
-        """Draws on the host, so that every call of a compiled function, and each row of a `vmap`, is fresh."""
+        """Draws on the host, so that each compiled call, and each row of a `vmap`, is fresh."""
         draw = super().next_seed
         tie = jax.lax.stop_gradient(values).ravel()[:1]
         return io_callback(lambda _: draw(seeds, None), jax.ShapeDtypeStruct((2,), np.int32), tie)

@@ -104,7 +104,7 @@ class TensorFlow(Bridge):
         if tf.executing_eagerly() and not record.could_possibly_record():
             return forward(arguments, seed)
         with record.stop_recording():
-            outputs = [tf.stop_gradient(output) for output in forward(arguments, seed)]
+            outputs: Tensors = [tf.stop_gradient(output) for output in forward(arguments, seed)]
         # One pass gives all the slopes that a tape watches. Any other has a pass of its own, which runs
         # only if it is asked for after all: TensorFlow cannot prune inside a callback.
         watched = tuple(
@@ -134,10 +134,11 @@ class TensorFlow(Bridge):
         if self.as_graph and self._forbids_callbacks():
             return computation.graph(self, arguments, seed)
         if self.as_graph:
-            if "xla" not in computation.cache:
+            if "function" not in computation.cache:
                 whole = self.untranslated(lambda arguments, seed: computation.graph(self, arguments, seed))
-                computation.cache["xla"] = tf.function(whole, jit_compile=True)
-            return computation.cache["xla"](list(arguments), seed)
+                # XLA has no binomial distribution.
+                computation.cache["function"] = tf.function(whole, jit_compile=seed is None)
+            return computation.cache["function"](list(arguments), seed)
         if tf.executing_eagerly():
             arrays = [argument.numpy() for argument in arguments]
             return [

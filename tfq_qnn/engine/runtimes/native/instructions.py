@@ -28,7 +28,7 @@ class Stored:
 
 
 class Instruction(NamedTuple):
-    """`b` is an operand, or where the instruction's numbers start. `loops` has a start and a count for each."""
+    """`b` is an operand, or where the instruction's numbers start. `loops` has starts and counts."""
 
     operation: Operation
     variant: int

@@ -70,7 +70,7 @@ def run_chunks(
     tasks: int,
     totals: int,
 ) -> None:
-    """Runs instructions on each chunk of a batch. Every thread calls this, and takes tasks while any are left.
+    """Runs instructions on each chunk of a batch. Every thread calls this, and takes the tasks left.
 
     A task is a fixed run of chunks with `totals` sums of its own, so no result depends on who ran it.
     `regions` is this thread's own. `arrays` has a row for each input and output: its address, its two

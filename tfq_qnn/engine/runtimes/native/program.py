@@ -19,7 +19,7 @@ _WORTH_SHARING = 4
 
 
 class Stage(NamedTuple):
-    """`runs` is the same code in pieces, each with whether it is one instruction that threads should share."""
+    """`runs` is the same code in pieces, each with whether it is one instruction for all threads."""
 
     code: np.ndarray
     runs: list[tuple[np.ndarray, bool]]
@@ -27,7 +27,7 @@ class Stage(NamedTuple):
 
 
 class Place(NamedTuple):
-    """Where an input or output lies in its region, and its number of values, for one sample if it has them."""
+    """Where an input or output lies in its region, and its number of values, or of one sample's."""
 
     offset: int
     width: int

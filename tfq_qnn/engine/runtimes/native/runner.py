@@ -156,7 +156,7 @@ def _run_one_by_one(
     outputs: Sequence[np.ndarray],
     tasks: int,
 ) -> None:
-    """For one large sample at a time: the threads share each long instruction. `memory` starts at the totals."""
+    """For large samples: the threads share each long instruction. `memory` starts at the totals."""
     totals, samples = program.sizes[Level.TOTAL], len(inputs[1])
     memory[: tasks * totals] = 0
     chunk = memory[tasks * totals :]

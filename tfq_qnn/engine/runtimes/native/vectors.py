@@ -9,11 +9,13 @@ from itertools import product
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import config, types
+from numba import config, extending, types
 from numba.core import cgutils, codegen
-from numba.extending import intrinsic
 
-_FEATURES = (config.CPU_FEATURES or codegen.get_host_cpu_features()).split(",")
+# Numba supplies the first argument of each intrinsic, which a type checker cannot know.
+intrinsic: Any = extending.intrinsic
+
+_FEATURES = (config.CPU_FEATURES or codegen.get_host_cpu_features()).split(",")  # type: ignore[attr-defined]
 _IS_X86 = binding.get_process_triple().startswith("x86_64")
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 # A tile of 4 x 4 sums needs 32 registers.
