@@ -14,10 +14,26 @@ from qiskit.circuit import Parameter
 from reference import branching_values, cirq_values
 
 from tfq_qnn import QCNN, CircuitLayer, load_model
-from tfq_qnn.circuits import Conv, Layout, Pool, line, states, to_qasm
+from tfq_qnn.circuits import Conv, Encoder, Layout, Pool, line, states, to_qasm
+from tfq_qnn.cli import main
 
 A, B, C, D = QUBITS = line(4)
 S, T = sympy.symbols("s t")
+
+
+@tf.keras.utils.register_keras_serializable(package="tests")
+class Voting(Encoder):
+    def num_qubits(self, shape):
+        return 3
+
+    def input_shape(self, qubits):
+        return (2,)
+
+    def template(self, shape):
+        return cirq.Circuit(cirq.ry(sympy.exp(S * T))(A), cirq.rx(S + 1)(B), cirq.TOFFOLI(A, B, C)), [S, T]
+
+    def angles(self, pixels, shape, xp):
+        return pixels
 
 
 def saved(layer, shape, path):
@@ -101,3 +117,23 @@ def test_congs_exact_layer_recognises_the_cluster_state():
 def test_a_tree_that_measures_starts_by_averaging():
     layer = QCNN(2, "tree", cluster=False, pool="measure", seed=0)
     np.testing.assert_allclose(layer(np.array([[0.0, 0], [0, 1], [1, 1]]))[:, 0], [1, 0, -1], atol=0.2)
+
+
+def test_a_block_file_runs_no_code(tmp_path, capsys):
+    marker, path = tmp_path / "ran", tmp_path / "block.json"
+    hidden = json.dumps({"cirq_type": "sympy.Not", "args": [f"open({str(marker)!r}, 'w')"]})
+    path.write_text(f'{{"moments": {hidden}, {cirq.to_json(cirq.Circuit(cirq.CZ(A, B) ** S))[1:]}')
+    assert main(["qcnn", "--qubits", "4", "--conv", str(path), "--out", str(tmp_path / "run")])
+    assert "text is not allowed" in capsys.readouterr().err
+    assert not marker.exists()
+
+
+@pytest.mark.parametrize("backend", ["fast", "tfq"])
+def test_an_own_encoder_may_use_any_gate_and_angle(backend):
+    if backend == "tfq":
+        pytest.importorskip("tensorflow_quantum")
+    layer, x = (
+        QCNN(3, encoder=Voting(), cluster=False, conv="hur1", backend=backend, seed=0),
+        np.array([0.3, 0.8]),
+    )
+    np.testing.assert_allclose(layer(x[None])[0], cirq_values(layer.to_cirq(x), layer.observables), atol=1e-4)

@@ -8,6 +8,7 @@ from typing import Any
 import cirq
 import numpy as np
 from numpy.typing import DTypeLike
+from threadpoolctl import threadpool_limits
 
 from .gates import is_gate, line
 from .qiskit_import import as_cirq, is_qiskit
@@ -59,10 +60,12 @@ def states(
         groups[tuple(tuple(map(index.__getitem__, each.qubits)) for each in program)].append(number)
     result = np.empty((len(listed), size), dtype)
     step = max(1, _CHUNK_AMPLITUDES // max(size, 4**_BLOCK_QUBITS))
-    for places, members in groups.items():
-        for start in range(0, len(members), step):
-            chunk = members[start : start + step]
-            result[chunk] = _simulate([programs[number] for number in chunk], places, len(index), dtype)
+    # Threads gain nothing on such thin products, and on a busy machine they wait for each other.
+    with threadpool_limits(1, "blas"):
+        for places, members in groups.items():
+            for start in range(0, len(members), step):
+                chunk = members[start : start + step]
+                result[chunk] = _simulate([programs[number] for number in chunk], places, len(index), dtype)
     return result
 
 
