@@ -13,6 +13,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from tfq_qnn.report.study import History
 from tfq_qnn.training.fitting.journal import Journal
+from tfq_qnn.training.fitting.normalisation import FreshStatistics
 from tfq_qnn.training.fitting.progress import Progress
 from tfq_qnn.training.settings import Settings
 
@@ -63,7 +64,9 @@ def fit(
     if len(validation[1]):
         held_out = _batches(_columns(validation, settings), np.arange(len(validation[1])), settings)
     with ExitStack() as stack:
-        callbacks = [] if label is None else [stack.enter_context(Progress(label, settings.epochs))]
+        callbacks = [FreshStatistics(train[0], settings.batch_size)]
+        if label is not None:
+            callbacks.append(stack.enter_context(Progress(label, settings.epochs)))
         for epoch in range(journal.epochs, settings.epochs):
             if augmented is not None:
                 columns = _columns((augmented(epoch), train[1]), settings)

@@ -18,8 +18,6 @@ from tfq_qnn.training.fitting.scores import TRAINING_SAMPLE, has_failed, score
 from tfq_qnn.training.models import Classifier, apply_layers, count_parameters
 from tfq_qnn.training.settings import Settings
 
-_STATISTICS_SAMPLE = 32
-
 
 @dataclass(frozen=True)
 class Outcome:
@@ -65,8 +63,6 @@ def train_classifier(
         options["augmented"] = lambda epoch: apply_layers(
             [*augmentation(kinds, settings.seed, epoch), *fixed], data.train.images
         )
-    # Evenly spaced, as the images may be sorted by class.
-    _start_normalisation(classifier.body, train[0][:: max(1, len(train[0]) // _STATISTICS_SAMPLE)])
     if as_pqc:
         trained = fit_pqc(layers[0], layers[1:], train, validation, settings, **options)
     else:
@@ -97,20 +93,6 @@ def assess(classifier: Classifier, trained: Fit, data: Dataset, rate: float, bat
         history=trained.history,
     )
     return Outcome(classifier, probabilities, result)
-
-
-def _start_normalisation(layers: list[tf.keras.layers.Layer], inputs: np.ndarray) -> None:
-    """Starts batch normalisation from the statistics of some inputs.
-
-    Keras starts from a variance of 1, far above a circuit's. On a small data set that lingers to the last
-    epoch, and the model then predicts far worse than it trained.
-    """
-    for index, layer in enumerate(layers):
-        if isinstance(layer, tf.keras.layers.BatchNormalization):
-            values = apply_layers(layers[:index], inputs, _STATISTICS_SAMPLE)
-            values = values.reshape(-1, values.shape[-1])
-            layer.moving_mean.assign(values.mean(axis=0))
-            layer.moving_variance.assign(values.var(axis=0))
 
 
 def _on_fast_engine(layer: tf.keras.layers.Layer) -> tf.keras.layers.Layer:

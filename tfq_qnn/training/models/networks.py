@@ -14,8 +14,6 @@ from tfq_qnn.training.models.inputs import preprocessing
 from tfq_qnn.training.models.quantum import make_qcnn, make_quanvs
 from tfq_qnn.training.settings import QCNNSettings, QuanvSettings, Settings
 
-# Keras's momentum of 0.99 lags hundreds of steps behind a circuit that is still learning.
-_MOMENTUM = 0.8
 _LOGIT_SCALE = 32
 
 
@@ -28,8 +26,7 @@ def build(settings: Settings, data: Dataset) -> Classifier:
         body = [make_qcnn(settings, len(data.class_names))]
         if settings.normalise:
             # A random circuit's readouts can vary by less than Keras's epsilon.
-            options = {"epsilon": 1e-10, "center": False, "scale": False}
-            body.append(tf.keras.layers.BatchNormalization(momentum=_MOMENTUM, **options))
+            body.append(tf.keras.layers.BatchNormalization(epsilon=1e-10, center=False, scale=False))
         return _assemble("qcnn", settings, data, fixed, body, _qcnn_readout(settings, data))
     assert isinstance(settings, QuanvSettings)
     stages = [[layer] for layer, _ in make_quanvs(settings, _input_shape(fixed, data)[-1])]
@@ -123,7 +120,7 @@ def _with_head(stages: Sequence[list[Layer]], settings: QuanvSettings, data: Dat
         if settings.pool_size > 1:
             layers.append(pooling[settings.pooling](settings.pool_size, padding="same"))
     if settings.normalise:
-        layers.append(tf.keras.layers.BatchNormalization(momentum=_MOMENTUM))
+        layers.append(tf.keras.layers.BatchNormalization())
     return [*layers, tf.keras.layers.Flatten(), tf.keras.layers.Dense(_outputs(settings, data))]
 
 

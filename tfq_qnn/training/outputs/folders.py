@@ -45,7 +45,7 @@ class Destination:
 
         def resumes(folder: Path) -> bool:
             marker = folder / _MARKER
-            same = marker.is_file() and marker.read_text() == fingerprint
+            same = marker.is_file() and marker.read_text(encoding="utf-8") == fingerprint
             return same and (repeatable or not (folder / results[-1]).exists())
 
         numbered = (Path("runs", f"{name}-{number}") for number in count(1))
