@@ -1,7 +1,6 @@
 """Functions for the workers to import."""
 
 import os
-import signal
 import time
 from pathlib import Path
 
@@ -13,7 +12,7 @@ _LEAK = []
 def scaled_sum(task, data):
     """Logs each start, and blocks while the file `hold` names this task."""
     folder = Path(task["log"])
-    (folder / f"{task['scale']}.{os.getpid()}.{os.getppid()}.{time.time_ns()}.start").touch()
+    (folder / f"{task['scale']}.{os.getpid()}.{time.time_ns()}.start").touch()
     while (folder / f"{task['scale']}.hold").exists():
         time.sleep(0.02)
     return {
@@ -28,16 +27,15 @@ def scaled_mean(task, data):
 
 
 def leak(task, data):
-    _LEAK.append(np.ones(50 * 2**20, dtype=np.uint8))
-    return {}
+    _LEAK.append(np.ones(task["megabytes"] * 2**20, dtype=np.uint8))
+    # The pool looks at a worker's memory at most once a second.
+    time.sleep(1.1 * (task["megabytes"] > 0))
+    return {"pid": os.getpid()}
 
 
 def fail(task, data):
     if task["how"] == "kill":
-        os.kill(os.getpid(), signal.SIGKILL)
-    if task["how"] == "server":
-        os.kill(os.getppid(), signal.SIGKILL)
-        time.sleep(600)
+        os._exit(9)
     if task["how"] == "value":
         raise ValueError("too few qubits")
     return {"ratio": 1 / task["divisor"]}

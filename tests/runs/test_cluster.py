@@ -5,11 +5,11 @@ import json
 import os
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from tfq_qnn import __version__
 from tfq_qnn.runs import run_all
 
 SCRIPT = """
@@ -18,6 +18,7 @@ import numpy as np
 import ray
 from ray.cluster_utils import Cluster
 import sweep_functions
+import tfq_qnn.runs.cluster
 from tfq_qnn.runs import run_all
 
 folder = sys.argv[1]
@@ -31,7 +32,9 @@ try:
     assert not ray.is_initialized()
     ray.init(cluster.address)
     errors = []
-    for how in ("value", "kill"):
+    for how in ("value", "kill", "version"):
+        if how == "version":
+            tfq_qnn.runs.cluster.__version__ = "99.0"
         try:
             run_all(sweep_functions.fail, [{"how": how}], None, folder, ray_address=cluster.address)
         except (ValueError, OSError) as error:
@@ -51,7 +54,7 @@ def test_a_sweep_begun_locally_finishes_on_ray(tmp_path):
     (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     environment = os.environ | {
         "HOME": str(tmp_path),
-        "PYTHONPATH": str(Path(__file__).parent),
+        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), os.environ.get("PYTHONPATH", "")]),
         "RAY_USAGE_STATS_ENABLED": "0",
         # Ray would still report that they are off; an empty address gives it nowhere to send that.
         "RAY_USAGE_STATS_REPORT_URL": "",
@@ -65,10 +68,11 @@ def test_a_sweep_begun_locally_finishes_on_ray(tmp_path):
     assert outcome["address"].startswith("127.0.0.1:")
     assert [result["sum"] for result in results] == [scale * 2**20 for scale in range(6)]
     assert len(list(tmp_path.glob("*.start"))) == 6
-    assert max(Counter(result["pid"] for result in results).values()) <= 4
+    assert len({result["pid"] for result in results[1:]}) < 5
     assert {result["threads"] for result in results[1:]} == {"1"}
     assert outcome["errors"][0] == 'ValueError: run {"how": "value"} failed: too few qubits'
     assert outcome["errors"][1].startswith("ChildProcessError: the worker for run")
+    assert f"is 99.0 here, but {__version__} on the Ray node" in outcome["errors"][2]
 
 
 def test_without_ray_the_error_names_the_extra(functions, tmp_path, monkeypatch):

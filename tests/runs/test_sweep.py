@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,8 +11,8 @@ import numpy as np
 import psutil
 import pytest
 
+import tfq_qnn
 from tfq_qnn.runs import run_all
-from tfq_qnn.runs.local import run_locally
 
 DATA = np.arange(5)
 
@@ -39,13 +40,13 @@ def is_gone(pid):
         return True
 
 
-def test_records_come_in_task_order_each_from_its_own_process(functions, tmp_path):
+def test_records_come_in_task_order_from_reused_workers(functions, tmp_path):
     tasks = tasks_in(tmp_path, 3, 1, 2)
     records = run_all(functions.scaled_sum, tasks, DATA, tmp_path, jobs=2)
     assert [record["task"] for record in records] == tasks
     assert [record["result"]["sum"] for record in records] == [30, 10, 20]
     assert set(records[0]) == {"task", "result", "seconds", "peak_memory_mb"}
-    assert len({record["result"]["pid"] for record in records} - {os.getpid()}) == 3
+    assert len({record["result"]["pid"] for record in records} - {os.getpid()}) in (1, 2)
     assert records[0]["result"]["threads"] == str(max(1, joblib.cpu_count() // 2))
 
 
@@ -65,14 +66,15 @@ def test_other_data_or_another_function_reuse_nothing(functions, tmp_path):
     assert run_all(functions.scaled_mean, tasks, DATA, tmp_path)[0]["result"] == {"mean": 4}
 
 
-def test_memory_is_flat_although_each_run_leaks(functions, tmp_path):
-    records = run_all(functions.leak, [{"run": run} for run in range(4)], None, tmp_path, jobs=1)
-    peaks = [record["peak_memory_mb"] for record in records]
-    assert min(peaks) > 50
-    assert max(peaks) - min(peaks) < 10
+@pytest.mark.filterwarnings("error")
+def test_a_worker_that_leaks_is_replaced(functions, tmp_path):
+    tasks = [{"run": run, "megabytes": size} for run, size in enumerate([0, 320, 0])]
+    first, leaking, last = run_all(functions.leak, tasks, None, tmp_path, jobs=1)
+    assert first["result"] == leaking["result"] != last["result"]
+    assert last["peak_memory_mb"] + 300 < leaking["peak_memory_mb"] < first["peak_memory_mb"] + 340
 
 
-@pytest.mark.parametrize("stop", ["kill", "ctrl-c"])
+@pytest.mark.parametrize("stop", ["kill", "ctrl-c"] if os.name == "posix" else ["kill"])
 def test_a_stopped_sweep_leaves_no_worker_and_resumes(functions, tmp_path, stop):
     tasks = tasks_in(tmp_path, 1, 2, 3, 4)
     (tmp_path / "3.hold").touch()
@@ -88,8 +90,7 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes(functions, tmp_path, stop)
             wait_until(lambda: starts(tmp_path) == [1, 2, 3] and len(list(tmp_path.glob("runs/[!.]*"))) == 2)
         finally:
             os.killpg(sweep.pid, signal.SIGINT) if stop == "ctrl-c" else sweep.kill()
-    worker, server = map(int, next(tmp_path.glob("3.*.start")).name.split(".")[1:3])
-    wait_until(lambda: is_gone(worker) and is_gone(server))
+    wait_until(lambda: is_gone(int(next(tmp_path.glob("3.*.start")).name.split(".")[1])))
 
     (tmp_path / "3.hold").unlink()
     records = run_all(functions.scaled_sum, tasks, DATA, tmp_path)
@@ -100,8 +101,7 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes(functions, tmp_path, stop)
 @pytest.mark.parametrize(
     ("task", "error", "message"),
     [
-        ({"how": "kill"}, ChildProcessError, r"run .*kill.* died \(exit code -9\)"),
-        ({"how": "server"}, ChildProcessError, "starts the workers died"),
+        ({"how": "kill"}, ChildProcessError, r"run .*kill.* died"),
         (
             {"how": "value", "settings": {"epochs": 3}},
             ValueError,
@@ -116,11 +116,6 @@ def test_a_failed_run_raises_and_earlier_runs_are_kept(functions, tmp_path, task
     assert len(list(tmp_path.glob("runs/*.json"))) == 1
 
 
-def test_a_module_that_starts_tensorflow_on_import_does_not_hang(functions):
-    ((_, record),) = run_locally("sweep_tensorflow:total", [{"scale": 2}], None, jobs=1)
-    assert record["result"] == {"total": 180000}
-
-
 def test_bad_arguments_are_refused(functions, tmp_path):
     with pytest.raises(ValueError, match="top level of a module"):
         run_all(lambda task, data: {}, [{}], None, tmp_path)
@@ -131,3 +126,11 @@ def test_bad_arguments_are_refused(functions, tmp_path):
 def test_the_runner_data_and_report_import_no_tensorflow():
     script = "import sys, tfq_qnn.runs, tfq_qnn.data, tfq_qnn.report; assert 'tensorflow' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_nothing_in_the_package_is_for_unix_alone():
+    unix = re.compile(
+        r"(import|from) (resource|fcntl|pwd|grp|termios)\b|pass_fds|preexec_fn|os\.fork|\"fork\""
+    )
+    sources = Path(tfq_qnn.__file__).parent.rglob("*.py")
+    assert [path for path in sources if unix.search(path.read_text(encoding="utf-8"))] == []

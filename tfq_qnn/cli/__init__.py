@@ -1,5 +1,6 @@
 """The `tfq-qnn` command. A command's module, and with it TensorFlow, loads only once its arguments parse."""
 
+import io
 import os
 import pkgutil
 import re
@@ -25,6 +26,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = parse(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
+    # A class name that the terminal's encoding lacks must not end a run.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *where, **how: _say("warning", message)

@@ -33,7 +33,7 @@ def run_all(
 
     Args:
         function: A top-level function of an importable module. It returns a dict that JSON can hold.
-            Locally its module is imported once for all runs, so slow imports belong at the top of it.
+            Workers are reused, so it must not depend on what an earlier call has left behind.
         tasks: The settings of each run, as dicts that JSON can hold.
         data: What all runs share, such as the images.
         folder: Each run is stored in `folder/runs/`.

@@ -2,11 +2,13 @@
 
 import json
 import pkgutil
-import resource
-import sys
+import threading
 import time
 import traceback
+from collections.abc import Sequence
 from typing import Any
+
+import psutil
 
 from tfq_qnn.files import to_json
 
@@ -19,6 +21,7 @@ def thread_limits(threads: int) -> dict[str, str]:
     variables = (
         "TF_NUM_INTRAOP_THREADS",
         "TF_NUM_INTEROP_THREADS",
+        "NUMBA_NUM_THREADS",
         "OMP_NUM_THREADS",
         "OPENBLAS_NUM_THREADS",
     )
@@ -31,22 +34,47 @@ def run_task(name: str, task: Task, data: Any) -> Record | Exception:
         function = pkgutil.resolve_name(name)
         start = time.perf_counter()
         # The function gets a copy, so the record shows the task as it was given.
-        result = json.loads(to_json(function(json.loads(to_json(task)), data)))
+        with _PeakMemory() as memory:
+            result = json.loads(to_json(function(json.loads(to_json(task)), data)))
         seconds = time.perf_counter() - start
     except (ValueError, OSError) as error:
         return ValueError(f"run {_label(task)} failed: {error}")
     except Exception:
         return RuntimeError(f"run {_label(task)} failed:\n{traceback.format_exc()}")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return {"task": task, "result": result, "seconds": seconds, "peak_memory_mb": round(peak, 1)}
+    return {
+        "task": task,
+        "result": result,
+        "seconds": seconds,
+        "peak_memory_mb": round(memory.peak / 2**20, 1),
+    }
 
 
-def worker_died(task: Task, cause: str) -> ChildProcessError:
-    """Returns the error for a worker that ended without a result."""
+def worker_died(suspects: Sequence[Task]) -> ChildProcessError:
+    """Returns the error for a worker that ended without a result, while one of these tasks was its own."""
     return ChildProcessError(
-        f"the worker for run {_label(task)} died ({cause}); if memory ran out, use fewer jobs. "
+        f"the worker for run {' or '.join(map(_label, suspects))} died; if memory ran out, use fewer jobs. "
         "Finished runs are kept"
     )
+
+
+class _PeakMemory:
+    """Samples this process's resident bytes during a block. The system's own peak would span earlier runs."""
+
+    def __enter__(self) -> "_PeakMemory":
+        self.peak, self._process, self._done = 0, psutil.Process(), threading.Event()
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._done.set()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        is_over = False
+        while not is_over:
+            is_over = self._done.wait(0.05)
+            self.peak = max(self.peak, self._process.memory_info().rss)
 
 
 def _label(task: Task) -> str:
