@@ -92,6 +92,7 @@ STARTS = [
     "qcnn --qubits 4 --conv hur1 --pool hur --noise 0.1 --regularizer l2",
     "qcnn --qubits 4 --conv hur1 --pca --loss mse --encoder threshold --no-baseline",
     "qcnn --qubits 4 --conv hur1 --encoder amplitude --frozen --observables probabilities",
+    "qcnn --qubits 9 --layout cong --conv hur1 --no-baseline",
     "quanv --filters 1 --rotations 9 --kernel-size 4 --image-size 5",
     "quanv --filters 1 --ansatz-layers 1 --pool-size 1 --encoder neqr --bits 3 --data validated.npz",
     "quanv --filters 1 --rotations 4 --encoder amplitude --mix-channels --no-baseline",

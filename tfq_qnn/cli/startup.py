@@ -21,13 +21,15 @@ def start(arguments: Namespace) -> None:
     """Imports TensorFlow, if it is needed and not there yet, and then the modules named by `--import`."""
     if arguments.command != "report" and "tensorflow" not in sys.modules:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+        # The commands feed their models through tf.data. What they save loads under any back end.
+        os.environ["KERAS_BACKEND"] = "tensorflow"
         if arguments.command == "qcnn" and arguments.settings.backend == "tfq":
             os.environ["TF_USE_LEGACY_KERAS"] = "1"
         with without_chatter(), _lasting_objects():
             import tensorflow as tf
 
-            # XLA announces its first compilation, too.
-            tf.function(tf.square, jit_compile=True)(tf.ones(1))
+            # The first op reports that there is no GPU.
+            tf.ones(1)
         tf.get_logger().setLevel("ERROR")
     for module in getattr(arguments, "imports", ()):
         import_module(module)

@@ -31,8 +31,8 @@ def make_qcnn(settings: QCNNSettings, classes: int) -> QCNN:
         cluster=settings.cluster,
         readouts=settings.measured_qubits(classes),
         observables=_observables(settings, settings.outputs(classes)),
-        conv=_from_file(settings.conv, _as_block),
-        pool=_from_file(settings.pool, _as_block),
+        conv=_from_file(settings.conv, circuits.as_block),
+        pool=_from_file(settings.pool, circuits.as_block),
         shared=settings.shared,
         depth=settings.depth,
         grid=settings.grid,
@@ -133,13 +133,6 @@ def _ansatz(settings: QuanvSettings, qubits: int) -> Any:
     if isinstance(ansatz, str) and ansatz not in ANSATZES:
         raise ValueError(f"--ansatz takes {', '.join(ANSATZES)} or a Cirq .json file, got {ansatz!r}")
     return ansatz or "balanced"
-
-
-def _as_block(circuit: cirq.AbstractCircuit) -> circuits.Block:
-    if len(circuit.all_qubits()) > 2:
-        raise ValueError(f"a block acts on two qubits, got {len(circuit.all_qubits())}")
-    placed = circuits.as_ansatz(circuit, 2)
-    return circuits.Block("own", placed.circuit, placed.symbols)
 
 
 def _from_file(value: str | None, convert: Callable[[cirq.AbstractCircuit], Any]) -> Any:

@@ -47,7 +47,11 @@ class QCNNSettings(Settings):
     )
 
     qubits: int = option("circuit", 16, "the circuit's width; with --features, fewer if they suffice", low=2)
-    layout: Literal["ring", "tree"] = option("circuit", "ring", "a tree stays cheap on many qubits")
+    layout: Literal["ring", "tree", "hur", "cong"] = option(
+        "circuit",
+        "ring",
+        "a tree stays cheap on many qubits; the last two are the wirings of Hur et al. and Cong et al.",
+    )
     grid: tuple[int, ...] | None = option(
         "circuit",
         None,
@@ -60,22 +64,23 @@ class QCNNSettings(Settings):
     conv: str = option(
         "circuit",
         "tfq",
-        "tfq, hur1 to hur9, or a Cirq .json file on two qubits",
+        "tfq, hur1 to hur9, general, or a Cirq .json file on two qubits",
         metavar="BLOCK",
         circuit=True,
     )
     pool: str = option(
         "circuit",
         "tfq",
-        "tfq, hur, trace, or a Cirq .json file on two qubits",
+        "tfq, hur, trace, measure, or a Cirq .json file on two qubits",
         metavar="BLOCK",
         circuit=True,
         needs=[
+            Need("a --layout other than cong, which has its own pooling", lambda s: s.layout != "cong"),
             Need(
                 "enough --qubits to pool half of them and still read out each class",
                 lambda s, data: (s.qubits + 1) // 2 >= s.measured_qubits(len(data.class_names)),
                 on_data=True,
-            )
+            ),
         ],
     )
     shared: bool = option("circuit", True, "the blocks of a layer share their weights")
