@@ -46,3 +46,8 @@ def helper(function: Callable[..., Any]) -> Any:
     """Marks a function that only compiled ones call. It is cached with them, and must allocate nothing."""
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return numba.njit(function, error_model="numpy", fastmath={"contract"}, **options)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A large helper with one caller. Apart from it, its code would be optimised twice."""
+    return numba.njit(function, inline="always")

@@ -1,7 +1,7 @@
 """The engine's public face: Cirq circuits and observables in, computations out."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import cirq
@@ -19,6 +19,7 @@ from .planning.memory import memory_limit
 from .planning.tensors import flattened, take
 from .problem import Head, Outcomes, Problem, SparseState, expectations_of
 from .sampling import Measurements, Sampled
+from .shifts import SeparateAngles, ShiftedGradient
 
 
 class Probabilities(NamedTuple):
@@ -108,9 +109,16 @@ class Engine:
         """Maps `[weights]` and `[samples, features]` to `[samples, outputs]`. It may raise TooCostlyError."""
         return self._planned[1]
 
-    def computation(self, shots: int | None = None) -> Computation:
-        """`exact`, or its estimate from `shots`."""
-        return Sampled(*self._measuring, shots, lambda: self.exact) if shots else self.exact
+    def computation(self, shots: int | None = None, shifts: bool = False) -> Computation:
+        """`exact`, or its estimate from `shots`.
+
+        An estimate has the exact gradient, which is the mean of what parameter shifts give. With `shifts`,
+        it has theirs, with the noise of as many shots for each shifted circuit.
+        """
+        if not shots:
+            return self.exact
+        gradient = partial(self._shifted_gradient, shots) if shifts else self._exact_gradient
+        return Sampled(self._measuring(self.problem), shots, gradient)
 
     @cached_property
     def summary(self) -> Summary:
@@ -122,10 +130,22 @@ class Engine:
     def _planned(self) -> tuple[Choice, Exact]:
         return _plan(self.problem, self._dtype, self._limit, self._methods)
 
-    @cached_property
-    def _measuring(self) -> tuple[Measurements, Exact]:
-        measurements = Measurements(self.problem)
+    def _measuring(self, problem: Problem) -> tuple[Measurements, Exact]:
+        measurements = Measurements(problem)
         return measurements, _plan(measurements.problem, self._dtype, self._limit, self._methods)[1]
+
+    def _exact_gradient(self, wanted: tuple[int, ...]) -> Exact:
+        return self.exact.gradient(wanted)
+
+    def _shifted_gradient(self, shots: int, wanted: tuple[int, ...]) -> Computation:
+        separate, problem = SeparateAngles(self.problem), self.problem
+        if not separate.gates:
+            return self._exact_gradient(wanted)
+        angles = angle_computation(
+            [gate.angle for gate in separate.gates], problem.inputs, problem.weights, self._dtype
+        )
+        measuring = self._measuring(separate.problem)
+        return ShiftedGradient(separate, measuring, angles, self._exact_gradient, shots, wanted)
 
 
 @lru_cache(maxsize=8)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from .runtimes.operations import NUMPY, Array, Binomial, Operations
 
 _QUBITS_A_BIN = 8
 # The probabilities that the native runtime holds at once.
-_MOST_PROBABILITIES = 2**21
+MOST_PROBABILITIES = 2**21
 
 
 class Measurements:
@@ -60,17 +61,16 @@ class Measurements:
 
 
 class Sampled(Chunked):
-    """Estimates from shots. Their gradients are those of `exact()`: the mean of parameter shifts."""
+    """Estimates from shots. `gradient` makes the computation of the wanted slopes."""
 
     def __init__(
-        self, measurements: Measurements, probabilities: Exact, shots: int, exact: Callable[[], Exact]
+        self,
+        measuring: tuple[Measurements, Exact],
+        shots: int,
+        gradient: Callable[[tuple[int, ...]], Computation],
     ) -> None:
-        self._measurements, self._probabilities, self._shots, self._exact = (
-            measurements,
-            probabilities,
-            shots,
-            exact,
-        )
+        measurements, probabilities = self._measurements, self._probabilities = measuring
+        self._shots, self._gradient = shots, cache(gradient)
         self.dtype, self.inputs, self.most_samples = (
             probabilities.dtype,
             probabilities.inputs,
@@ -81,7 +81,7 @@ class Sampled(Chunked):
     def native(self, arrays: Sequence[np.ndarray], seed: Any = None) -> list[np.ndarray]:
         weights, samples = arrays
         step, draw = (
-            max(_MOST_PROBABILITIES // self._probabilities.outputs[0].width, 1),
+            max(MOST_PROBABILITIES // self._probabilities.outputs[0].width, 1),
             NUMPY.binomial(seed, 0),
         )
         values = np.empty((len(samples), self.outputs[0].width), self.dtype)
@@ -99,7 +99,7 @@ class Sampled(Chunked):
         return [ops.cast(values, self.dtype) + 0 * ops.xp.sum(arrays[0])]
 
     def gradient(self, wanted: tuple[int, ...]) -> Computation:
-        return self._exact().gradient(wanted)
+        return self._gradient(wanted)
 
 
 def _counts(ops: Operations, probabilities: Array, shots: int, draw: Binomial) -> Array:

@@ -21,7 +21,7 @@ Forward = Callable[[Tensors, Any], Tensors]
 Backward = Callable[[Tensors, Any, Tensors, Wanted], Tensors]
 
 RUNTIME_VARIABLE = "TFQ_QNN_RUNTIME"
-NO_GRAPH = "Noisy NEQR draws its noise in Python, so it can be neither compiled by XLA nor exported."
+NO_GRAPH = "Noisy NEQR and parameter shifts run in Python, so they can be neither compiled nor exported."
 
 
 class Bridge(Operations, ABC):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...compiled import compiled, helper
+from ...compiled import compiled, helper, inlined
 from .functions import apply_function
 from .vectors import (
     flush_subnormals,
@@ -38,23 +38,14 @@ OPERATION, VARIANT, ADDS, A, B, TARGET, LOOPS, WIDTH = 0, 1, 2, 3, 5, 7, 9, 21
 CHUNK_REGION, TOTALS_REGION = 2, 3
 
 
-@compiled
+_NO_ARRAYS = np.zeros((0, 6), np.int64)
+
+
 def run_instructions(
     code: np.ndarray, tables: np.ndarray, numbers: np.ndarray, regions: np.ndarray, parts: int, part: int
 ) -> None:
-    """Runs instructions once. Threads can share one of them, each as a `part` of `parts`.
-
-    Args:
-        code: The instructions.
-        tables: The offsets of their loops.
-        numbers: The coefficients of their sums.
-        regions: The address of each region of memory.
-        parts: The number of shares of the outermost loop.
-        part: Which share to run.
-    """
-    setting = flush_subnormals()
-    _run(code, start_of(tables), start_of(numbers), start_of(regions), numbers.itemsize, part, parts)
-    restore_subnormals(setting)
+    """Runs instructions once. Threads can share one of them, each as a `part` of `parts`."""
+    run_chunks(code, tables, numbers, regions, _NO_ARRAYS, np.zeros(1, np.int64), 1, 1, 1, 0, parts, part)
 
 
 @compiled
@@ -69,12 +60,25 @@ def run_chunks(
     chunk: int,
     tasks: int,
     totals: int,
+    parts: int,
+    part: int,
 ) -> None:
     """Runs instructions on each chunk of a batch. Every thread calls this, and takes the tasks left.
 
-    A task is a fixed run of chunks with `totals` sums of its own, so no result depends on who ran it.
-    `regions` is this thread's own. `arrays` has a row for each input and output: its address, its two
-    strides, its width, its offset in a chunk's memory, and whether it is an output.
+    Args:
+        code: The instructions.
+        tables: The offsets of their loops.
+        numbers: The coefficients of their sums.
+        regions: The address of each region of memory, for this thread.
+        arrays: For each input and output: its address, its two strides, its width, its offset in a chunk's
+            memory, and whether it is an output.
+        tickets: Counts the tasks that have been taken.
+        samples: Their number.
+        chunk: The samples in a chunk.
+        tasks: Each is a fixed run of chunks with sums of its own, so no result depends on who ran it.
+        totals: The number of those sums.
+        parts: Into how many shares each instruction's outermost loop is cut.
+        part: Which share to run.
     """
     setting, like = flush_subnormals(), start_of(numbers)
     memory, first_totals = pointer_at(regions[CHUNK_REGION], like), regions[TOTALS_REGION]
@@ -88,8 +92,9 @@ def run_chunks(
         for number in range(task * chunks // tasks, (task + 1) * chunks // tasks):
             count = min(chunk, samples - number * chunk)
             _read_inputs(arrays, memory, number * chunk, count, chunk)
-            _run(code, start_of(tables), like, start_of(regions), numbers.itemsize, 0, 1)
+            _run(code, start_of(tables), like, start_of(regions), numbers.itemsize, part, parts)
             _write_outputs(arrays, memory, number * chunk, count, chunk)
+    regions[TOTALS_REGION] = first_totals
     restore_subnormals(setting)
 
 
@@ -124,7 +129,7 @@ def _array(arrays: np.ndarray, i: int) -> tuple[int, int, int, int, int, int]:
     return arrays[i, 0], arrays[i, 1], arrays[i, 2], arrays[i, 3], arrays[i, 4], arrays[i, 5]
 
 
-@helper
+@inlined
 def _run(code: np.ndarray, tables: Any, numbers: Any, regions: Any, size: int, part: int, parts: int) -> None:
     for index in range(len(code)):
         row = moved(start_of(code), index * WIDTH)
@@ -150,7 +155,7 @@ def _loop(row: Any, tables: Any, number: int) -> tuple[Any, int]:
     return moved(tables, row[LOOPS + 2 * number]), row[LOOPS + 2 * number + 1]
 
 
-@helper
+@inlined
 def _multiply(row: Any, tables: Any, a: Any, b: Any, c: Any, first: int, last: int) -> None:
     """Two outer loops, over the blocks of the result and of the sum, keep each block in the cache."""
     outer, _ = _loop(row, tables, 0)

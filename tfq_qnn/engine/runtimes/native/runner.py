@@ -143,7 +143,7 @@ def _run_side_by_side(
     def work(thread: int) -> None:
         own = regions.copy()
         own[Level.SAMPLE] += thread * program.sizes[Level.SAMPLE] * memory.itemsize
-        run_chunks(code, program.tables, program.numbers, own, table, tickets, *counts)
+        run_chunks(code, program.tables, program.numbers, own, table, tickets, *counts, 1, 0)
 
     on_threads(work, split.threads, (memory, inputs, outputs))
 
