@@ -43,6 +43,9 @@ class Assembly:
 
     def _product(self, step: Product) -> None:
         plan, stage = self._plan, self._plan.stage(step)
+        if not plan.multiply_adds(step):  # As in a circuit without weights.
+            self._sum(Sum(step.target, ()))
+            return
         tensors = step.target, step.a, step.b
         target, a, b = (
             labels + self._sample_labels if plan.per_sample(tensor) else labels
