@@ -152,6 +152,16 @@ def test_the_test_keys_are_found_however_they_are_spelt(tmp_path, keys):
     assert "keys ignored: masks" in data.description
 
 
+@pytest.mark.parametrize("flat", [False, True])
+def test_a_split_under_unknown_keys_is_not_dropped(tmp_path, flat):
+    x = X.reshape(len(X), -1) if flat else X
+    np.savez(tmp_path / "a.npz", x=x[:9], y=Y[:9], masks=x[:9], ids=range(9), unlabelled=x[9:])
+    assert "keys ignored: masks, ids, unlabelled" in load(tmp_path / "a.npz").description
+    np.savez(tmp_path / "a.npz", x=x[:9], y=Y[:9], x_te=x[9:], y_te=Y[9:])
+    with pytest.raises(ValueError, match="x_te, y_te look like another split; name them x_test and y_test"):
+        load(tmp_path / "a.npz")
+
+
 def test_a_split_array_or_a_file_for_each_split(tmp_path):
     np.savez(tmp_path / "all.npz", x=X, y=Y, split=["train"] * 9 + ["test"] * 3)
     np.savez(tmp_path / "train.npz", x=X[:9], y=Y[:9])

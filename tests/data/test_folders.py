@@ -27,6 +27,7 @@ def fill(folder, *subfolders, count=3, size=(4, 4)):
         ("TrainImages/{}", "test1/{}"),
         ("trainset/{}", "holdout/{}"),
         ("pets-train/{}", "final test/{}"),
+        ("trn/{}", "tst/{}"),
         ("{}/train", "{}/test"),
     ],
 )
@@ -67,6 +68,15 @@ def test_unclear_layouts_are_refused(tmp_path, subfolders, cause):
     fill(tmp_path, *subfolders)
     with pytest.raises(ValueError, match=cause):
         load(tmp_path)
+
+
+def test_folders_with_the_same_subfolders_are_classes_only_if_named(tmp_path):
+    fill(tmp_path, "learn/cat", "learn/dog", "check/cat", "check/dog")
+    with pytest.raises(
+        ValueError, match=r"check, learn each hold cat, dog, so they may be splits.*--classes"
+    ):
+        load(tmp_path)
+    assert len(load(tmp_path, classes=["learn", "check"], whole=True).test) == 12
 
 
 @pytest.mark.parametrize("layout", [("cat", "dog"), ("train/cat", "train/dog", "test/cat")])

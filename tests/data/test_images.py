@@ -143,6 +143,15 @@ def test_a_given_level_replaces_the_stated_depth(tmp_path):
         load(tmp_path, white_level=4080, whole=True)
 
 
+@pytest.mark.parametrize("maximum", [15, 16, 100, 255, 4095, 65535])
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_given_level_counts_in_the_stored_values_of_a_pgm(tmp_path, maximum, as_text):
+    text = f"P2 6 4 {maximum}\n{' '.join(map(str, DARK.ravel()))}".encode()
+    (tmp_path / "a.pgm").write_bytes(text if as_text else pgm(DARK, maximum))
+    found = read_images([tmp_path / "a.pgm"], (4, 6, 1), white_level=40)
+    np.testing.assert_allclose(found[0, ..., 0], DARK / 40, atol=1e-7)
+
+
 @pytest.mark.parametrize("suffix", ["tif", "gif", "png", "webp"])
 def test_a_stack_of_pages_is_refused(tmp_path, suffix):
     path = save(tmp_path / f"a.{suffix}", GREY, save_all=True, append_images=[Image.fromarray(255 - GREY)])

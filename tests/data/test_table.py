@@ -94,6 +94,7 @@ def test_text_labels_need_no_header_at_either_end(tmp_path_factory, images, firs
         (CLEAN.replace(",", ";") + "3;1.234;0;0;0", ", line 8: 1.234 may have decimals or thousands"),
         (CLEAN.replace(",", "\t") + "3\t1,234\t0\t0\t0", ", line 8: 1,234 may have decimals or thousands"),
         (lines(HEADER + ",split", *(row + ",2" for row in ROWS)), ", column 'split': '2' names no split"),
+        (lines(HEADER + ",partition", *(row + ",0" for row in ROWS)), ", column 'partition': '0' names no"),
         (lines(HEADER + ",Label", *(row + ",2" for row in ROWS)), ": has two columns called 'label'"),
         (CLEAN + "NA,1,2,3,4", ": the label 'NA' may mark a missing value"),
         (CLEAN + "Yes,1,2,3,4\nyes,1,2,3,4", ": the labels 'Yes' and 'yes' differ only in case"),

@@ -70,6 +70,17 @@ def test_no_level_hides_a_wrong_range(tmp_path, train, test, level):
         load(archive(tmp_path, train, test), white_level=level)
 
 
+@pytest.mark.parametrize("bright", [(0, 0, 0), slice(2)], ids=["one stray pixel", "half the images"])
+def test_images_on_two_scales_within_a_split_are_refused(tmp_path, bright):
+    pixels = RAMP.T.copy()
+    pixels[bright] = 200
+    with pytest.raises(ValueError, match=r"seem scaled to \[0, 1\].*--white-level 255"):
+        load(archive(tmp_path, pixels))
+    found = load(archive(tmp_path, pixels), white_level=255).test.images[..., 0]
+    np.testing.assert_allclose(found, pixels / 255, atol=1e-7)
+    assert load(archive(tmp_path, pixels.round())).white_level == 255
+
+
 @pytest.mark.parametrize("level", [0, -1, np.nan, np.inf])
 def test_a_level_must_be_positive(level):
     with pytest.raises(ValueError, match="--white-level must be a positive number"):

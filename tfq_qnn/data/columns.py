@@ -10,7 +10,8 @@ from tfq_qnn.data.source import clean_name, listing
 from tfq_qnn.data.split_names import parse_split, snake_case
 
 LABEL_NAMES = ("label", "labels", "class", "target", "category", "digit", "y")
-_SPLIT_COLUMNS = ("set", "subset", "usage", "partition")
+_SPLIT_COLUMNS = ("split", "partition")
+_LIKELY_SPLIT_COLUMNS = ("set", "subset", "usage")
 # Row numbers and identifiers, as pandas and spreadsheet users add them.
 _INDEX = re.compile(r"|index|level_0|unnamed(_\d+)+|(.*_)?id")
 
@@ -73,7 +74,8 @@ def split_index(
             )
         # A feature may well be called test.
         flags = title and (title.rest == "is" or (title.plain and not features))
-        if flags or key(name) == "split" or (value and (value.plain or key(name) in _SPLIT_COLUMNS)):
+        named = key(name) in _SPLIT_COLUMNS or (value and key(name) in _LIKELY_SPLIT_COLUMNS)
+        if flags or named or (value and value.plain):
             found.append(index)
     if len(found) > 1:
         raise ValueError(

@@ -8,12 +8,14 @@ import numpy as np
 from tfq_qnn.data.images import SUFFIXES, peek, read_images
 from tfq_qnn.data.limits import MAX_FOLDER_SIDE, check_size
 from tfq_qnn.data.source import Part, Request, Source, listing, own_names, pick_classes
-from tfq_qnn.data.tree import class_folders, files_under, is_image
+from tfq_qnn.data.tree import check_not_splits, class_folders, files_under, is_image
 
 
 def read_image_folder(folder: Path, request: Request) -> Source:
     """Reads the images of every split. Only the wanted classes are decoded."""
     homes = class_folders(folder)
+    if request.classes is None and list(homes) == ["train"]:
+        check_not_splits(homes["train"], folder)
     names = own_names(name for home in homes.values() for name in home)
     wanted = pick_classes(names, request, str(folder))
     files: dict[str, list[tuple[Path, str]]] = {}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL.PpmImagePlugin import PpmImageFile
 from PIL.TiffImagePlugin import TiffImageFile
 
 from tfq_qnn.data.limits import MAX_FILE_PIXELS, check_size
@@ -93,6 +94,7 @@ def _read_image(path: Path, height: int, width: int, white_level: float | None) 
     with _opened(path) as stored:
         pages = _count_pages(stored)
         tags = dict(stored.tag_v2) if isinstance(stored, TiffImageFile) else {}
+        maximum = _ppm_maximum(stored)
         # A JPEG photograph decodes many times faster at a fraction of its size.
         stored.draft(None, (2 * max(height, width),) * 2)
         image = ImageOps.exif_transpose(stored)
@@ -108,6 +110,8 @@ def _read_image(path: Path, height: int, width: int, white_level: float | None) 
         planes = planes.view(np.int8)
     if planes.dtype == np.int32 and tags and not signed:
         planes = planes.view(np.uint32)
+    if maximum and white_level is not None:
+        planes = (planes * (maximum / (65535 if deep else 255))).round()
     planes = to_unit(planes, _white(planes, tags, white_level, path))
     # Pillow inverts a white-is-zero TIFF only up to 8 bits.
     if deep and tags.get(_TAG.PhotometricInterpretation) == 0:
@@ -124,6 +128,14 @@ def _count_pages(image: Image.Image) -> int:
     previews = [image.tag_v2.get(_TAG.NewSubfileType, 0) & 1 for _ in ImageSequence.Iterator(image)]
     image.seek(previews.index(0) if 0 in previews else 0)
     return previews.count(0)
+
+
+def _ppm_maximum(image: Image.Image) -> int | None:
+    """Returns a PGM or PPM file's maximum, if Pillow is going to stretch its values to 8 or 16 bits."""
+    if not isinstance(image, PpmImageFile) or image.mode == "1":
+        return None
+    decoder, _, _, arguments = image.tile[0]
+    return arguments[-1] if decoder.startswith("ppm") and isinstance(arguments, tuple) else None
 
 
 def _white(planes: np.ndarray, tags: dict, given: float | None, path: Path) -> float:

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 import numpy as np
 
@@ -25,15 +25,21 @@ _ROLES = {
     "split": ("split", "splits"),
 }
 _NAMES = "class_names"
+_T = TypeVar("_T")
 
 
 def read_npz(path: Path, request: Request) -> Source:
     """Reads the splits that the archive has, and its `class_names` if any."""
-    with _archive(path) as (keys, read):
+    with _archive(path) as archive:
+        keys = archive.keys
         homes = _find_splits(keys, path)
         used = [key for roles in homes.values() for key in roles.values()]
         used += (names_keys := [key for key in keys if snake_case(key) == _NAMES])
-        arrays = read(used)
+        arrays = archive.read(used)
+        others = [key for key in keys if key not in used]
+        if "test" not in homes:
+            samples = [arrays[roles["samples"]] for roles in homes.values()]
+            _check_no_hidden_split(archive.shapes(others), samples, path)
     parts = {}
     for split, roles in homes.items():
         origin = f"{path} ({roles['samples']}, {roles['labels']})"
@@ -42,7 +48,6 @@ def read_npz(path: Path, request: Request) -> Source:
         if "split" in roles and len(homes) == 1:
             parts = divide(parts[split], arrays[roles["split"]], f"{path} ({roles['split']})")
     names = _label_names(as_names(arrays[names_keys[0]], str(path)), parts, path) if names_keys else {}
-    others = [key for key in keys if key not in used]
     notes = (f"keys ignored: {listing(others)}",) if others else ()
 
     named_states = any("states" in roles["samples"].lower() for roles in homes.values())
@@ -65,35 +70,44 @@ def read_states(path: str | Path) -> np.ndarray:
             file.seek(0)
             states = _read_array(file, str(path))
     else:
-        with _archive(path) as (keys, read):
+        with _archive(path) as archive:
+            keys = archive.keys
             found = [key for key in keys if len(keys) == 1 or key.lower() in ("states", "x")]
             if len(found) != 1:
                 raise ValueError(f"{path}: needs the key states; it has {listing(keys)}")
-            states = read(found)[found[0]]
+            states = archive.read(found)[found[0]]
     states = np.atleast_2d(states)
     check_states(states, str(path))
     return single_precision(states)
 
 
+class _Archive:
+    """An open .npz file."""
+
+    def __init__(self, archive: zipfile.ZipFile, path: Path) -> None:
+        self._archive, self._path = archive, path
+        self._members = {name.removesuffix(".npy"): name for name in archive.namelist()}
+        self.keys = list(self._members)
+
+    def read(self, keys: list[str]) -> dict[str, np.ndarray]:
+        """Reads these arrays, once their size is checked."""
+        check_size(sum(self._apply(_count_values, key) for key in keys), self._path)
+        return {key: self._apply(_read_array, key) for key in keys}
+
+    def shapes(self, keys: list[str]) -> dict[str, tuple[int, ...]]:
+        """Returns the shapes of those members that are arrays, from their headers."""
+        return {key: self._apply(_read_header, key)[0] for key in keys if self._members[key] != key}
+
+    def _apply(self, reader: Callable[[IO[bytes], str], _T], key: str) -> _T:
+        with self._archive.open(self._members[key]) as file:
+            return reader(file, f"{self._path}: {key}")
+
+
 @contextmanager
-def _archive(path: Path) -> Iterator[tuple[list[str], Callable[[list[str]], dict[str, np.ndarray]]]]:
-    """Yields an archive's keys, and a function that reads some of them once their size is checked."""
+def _archive(path: Path) -> Iterator[_Archive]:
     try:
         with zipfile.ZipFile(path) as archive:
-            members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-
-            def read(keys: list[str]) -> dict[str, np.ndarray]:
-                values, arrays = 0, {}
-                for key in keys:
-                    with archive.open(members[key]) as file:
-                        values += _count_values(file, f"{path}: {key}")
-                check_size(values, path)
-                for key in keys:
-                    with archive.open(members[key]) as file:
-                        arrays[key] = _read_array(file, f"{path}: {key}")
-                return arrays
-
-            yield list(members), read
+            yield _Archive(archive, path)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise ValueError(f"{path}: truncated, damaged or not an .npz archive ({error})") from error
 
@@ -136,7 +150,21 @@ def _assign(entries: list[tuple[str, str]], path: Path) -> dict[str, str]:
     return roles
 
 
-def _count_values(file: IO[bytes], origin: str) -> int:
+def _check_no_hidden_split(others: dict[str, tuple[int, ...]], samples: list[np.ndarray], path: Path) -> None:
+    """Refuses to ignore further samples that have a label each, which are most likely the test set."""
+    shapes = [array.shape for array in samples]
+    rows = {key: shape[0] for key, shape in others.items() if shape}
+    for key, count in rows.items():
+        group = [other for other in rows if rows[other] == count]
+        is_new = count > 1 and (count,) not in [shape[:1] for shape in shapes]
+        if is_new and len(group) > 1 and others[key][1:] == shapes[0][1:]:
+            raise ValueError(
+                f"{path}: {listing(group)} look like another split; name them x_test and y_test, or x_val "
+                "and y_val, or leave them out"
+            )
+
+
+def _read_header(file: IO[bytes], origin: str) -> tuple[tuple[int, ...], np.dtype]:
     try:
         if np.lib.format.read_magic(file) == (1, 0):
             shape, _, dtype = np.lib.format.read_array_header_1_0(file)
@@ -144,6 +172,11 @@ def _count_values(file: IO[bytes], origin: str) -> int:
             shape, _, dtype = np.lib.format.read_array_header_2_0(file)
     except ValueError as error:
         raise ValueError(f"{origin} is not a NumPy array") from error
+    return shape, dtype
+
+
+def _count_values(file: IO[bytes], origin: str) -> int:
+    shape, dtype = _read_header(file, origin)
     if dtype.hasobject:
         raise ValueError(
             f"{origin} holds pickled Python objects, which are unsafe to load; "

@@ -6,9 +6,9 @@ from typing import NamedTuple
 SPLITS = ("train", "validation", "test")
 
 _WORDS = {
-    "train": "training|train",
+    "train": "training|train|trn",
     "validation": "validation|validate|valid|val|dev|evaluation|eval",
-    "test": "testing|test|t10k|hold_?out|held_?out",
+    "test": "testing|test|tst|t10k|hold_?out|held_?out",
 }
 _FILLER = "sets?|data|dataset|images?|imgs?|split"
 # A word stands alone, or is joined to its usual neighbours as in xtest and trainset.

@@ -47,6 +47,16 @@ def class_folders(folder: Path) -> dict[str, dict[str, Path]]:
     }
 
 
+def check_not_splits(classes: dict[str, Path], folder: Path) -> None:
+    """Refuses class folders that all hold the same subfolders, as splits under unknown names would."""
+    inside = {frozenset(path.name for path in _subfolders(home)) for home in classes.values()}
+    if len(classes) > 1 and len(inside) == 1 and len(shared := inside.pop()) > 1:
+        raise ValueError(
+            f"{folder}: {listing(classes)} each hold {listing(sorted(shared))}, so they may be splits; "
+            "rename them to train, val and test, or name them with --classes if they are the classes"
+        )
+
+
 def split_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """Returns the files of these types whose names mention a split, such as train.csv and test.csv."""
     files = [path for path in _visible(folder) if path.suffix.lower() in suffixes and path.is_file()]

@@ -38,7 +38,13 @@ def white_level(splits: dict[str, np.ndarray], given: float | None, origin: str)
     if None in levels:
         fix = _GIVE_LEVEL if fits(low, 0, high, _OVERSHOOT) else _UNDO_CENTRING
         raise ValueError(f"{origin}: pixels run {spans}, so the value of white is not clear; {fix}")
-    return max(filter(None, levels), default=1)
+    level = max(filter(None, levels), default=1)
+    if level > 1 and (scaled := sum(map(_count_scaled, splits.values()))):
+        raise ValueError(
+            f"{origin}: pixels run up to {high:g}, but {scaled:,} of the images seem scaled to [0, 1]; "
+            f"save all on one scale, or give --white-level {level} if those are nearly black"
+        )
+    return level
 
 
 def pixel_range(pixels: np.ndarray, origin: object) -> tuple[float, float]:
@@ -67,6 +73,16 @@ def to_unit(pixels: np.ndarray, white: float) -> np.ndarray:
     """Scales pixels to float32 in [0, 1]."""
     scaled = np.divide(pixels, white, dtype=np.float32)
     return scaled.clip(0, 1, out=scaled)
+
+
+def _count_scaled(images: np.ndarray) -> int:
+    """Counts the images whose own white would be 1. Whole numbers alone are only dark."""
+    if images.dtype.kind != "f":
+        return 0
+    axes = tuple(range(1, images.ndim))
+    highs = images.max(axis=axes)
+    dim = images[(highs >= 1 / 2) & (highs <= 1 + _OVERSHOOT)]
+    return int((dim != dim.round()).any(axis=axes).sum())
 
 
 def _clear_level(low: float, high: float, dtype: np.dtype) -> int | None:
