@@ -78,12 +78,12 @@ def to_qiskit(circuit: cirq.AbstractCircuit, qubits: Iterable[cirq.Qid] | None =
             registers[position] = _append_measurement(result, gate, targets)
         elif reading := readings.get(position):
             body = QuantumCircuit(len(targets))
-            _append(body, operation.without_classical_controls(), list(range(len(targets))))
+            append_operation(body, operation.without_classical_controls(), list(range(len(targets))))
             _append_conditional(
                 result, body, targets, [registers[m] for m in reading.measurements], reading.results
             )
         else:
-            _append(result, operation, targets)
+            append_operation(result, operation, targets)
     return result
 
 
@@ -176,7 +176,8 @@ def _append_conditional(
             circuit.append(step.operation, [targets[body.find_bit(qubit).index] for qubit in step.qubits])
 
 
-def _append(circuit: "QuantumCircuit", operation: cirq.Operation, targets: list[int]) -> None:
+def append_operation(circuit: "QuantumCircuit", operation: cirq.Operation, targets: list[int]) -> None:
+    """Adds a bound gate or a channel in standard form."""
     from qiskit.quantum_info import Kraus
 
     if operation.gate is not None and is_gate(operation):

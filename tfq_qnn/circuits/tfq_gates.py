@@ -61,7 +61,7 @@ def tfq_operations(
             for scale, rest in _terms(sympy.sympify(gate.exponent, strict=True)):
                 exponent = scale if rest is None else scale * symbol_for(rest)
                 if shiftable and controls and rest is not None:
-                    yield from _pauli_rotations(gate, exponent, qubits, controls)
+                    yield from pauli_rotations(gate, exponent, qubits, controls)
                 else:
                     yield _controlled(gate._with_exponent(exponent).on(*qubits), controls)
         elif type(gate) in NAMED_CHANNELS and len(qubits) == 1:
@@ -113,13 +113,13 @@ def _decomposed(operation: cirq.Operation, keep_phase: bool) -> list[cirq.Operat
     return on_qubits(parts, operation.qubits)
 
 
-def _pauli_rotations(
+def pauli_rotations(
     gate: cirq.EigenGate, exponent: sympy.Expr, qubits: Sequence[cirq.Qid], controls: _Controls
 ) -> Iterator[cirq.Operation]:
     """Writes a controlled rotation as rotations about Pauli strings, each with two eigenvalues."""
     if isinstance(gate, cirq.HPowGate):  # Its Pauli terms alone do not commute.
         yield cirq.Y(*qubits) ** 0.25
-        yield from _pauli_rotations(cirq.XPowGate(global_shift=gate.global_shift), exponent, qubits, controls)
+        yield from pauli_rotations(cirq.XPowGate(global_shift=gate.global_shift), exponent, qubits, controls)
         yield cirq.Y(*qubits) ** -0.25
         return
     generator = sum((turns + gate.global_shift) * projector for turns, projector in gate._eigen_components())

@@ -48,7 +48,7 @@ class Amplitude(Encoder):
         symbols: list[sympy.Symbol] = numbered_symbols("x", len(rotations) * (2 ** len(register) - 1))
         unused = iter(symbols)
         gates = [
-            _multiplexor(rotation, register[:level], target, [next(unused) for _ in range(2**level)])
+            multiplexor(rotation, register[:level], target, [next(unused) for _ in range(2**level)])
             for rotation in rotations
             for level, target in enumerate(register)
         ]
@@ -66,9 +66,9 @@ class Amplitude(Encoder):
         twists: list[Array] = []
         for level in reversed(range(qubits)):
             sizes, angle = _polar(sizes[:, 0::2], sizes[:, 1::2], xp)
-            tilts.insert(0, _walsh(2 * angle, level, xp))
+            tilts.insert(0, walsh(2 * angle, level, xp))
             if phases is not None:
-                twists.insert(0, _walsh(phases[:, 1::2] - phases[:, 0::2], level, xp))
+                twists.insert(0, walsh(phases[:, 1::2] - phases[:, 0::2], level, xp))
                 phases = (phases[:, 1::2] + phases[:, 0::2]) / 2
         return xp.concatenate(tilts + twists, axis=1)
 
@@ -92,7 +92,7 @@ def _polar(x: Array, y: Array, xp: Any) -> tuple[Array, Array]:
     return xp.sqrt(x * x + y * y) - origin, xp.arctan2(y, x)
 
 
-def _walsh(angles: Array, controls: int, xp: Any) -> Array:
+def walsh(angles: Array, controls: int, xp: Any) -> Array:
     """Turns the angle for each state of the controls into the angle for each parity of them."""
     for _ in range(controls):
         even, odd = angles[:, 0::2], angles[:, 1::2]
@@ -100,7 +100,7 @@ def _walsh(angles: Array, controls: int, xp: Any) -> Array:
     return angles
 
 
-def _multiplexor(
+def multiplexor(
     rotation: Callable[[Any], cirq.Gate],
     controls: Sequence[cirq.Qid],
     target: cirq.Qid,
