@@ -13,11 +13,13 @@ from .lowering.forms import X, Y, Z
 from .lowering.fusion import TO_Z_BASIS, light_cone
 from .lowering.gates import Gate, fixed
 from .problem import Expectations, Head, Outcomes, Problem, parity_signs
+from .runtimes.native import in_blocks
 from .runtimes.operations import NUMPY, Array, Binomial, Operations
 
 _QUBITS_A_BIN = 8
 # The probabilities that the native runtime holds at once.
 MOST_PROBABILITIES = 2**21
+_PROBABILITIES_A_BLOCK = 2**14
 
 
 class Measurements:
@@ -46,6 +48,18 @@ class Measurements:
                     signs = parity_signs(qubits, [strings[term] for term in own])
                     self._bins.append((number, signs @ readout.weights[own]))
         self.problem = replace(problem, heads=heads)
+
+    def draw(self, probabilities: np.ndarray, shots: int, seed: Any, *stream: int) -> np.ndarray:
+        """Does `estimate` in NumPy on all cores. Each block of rows has its own stream of random numbers."""
+        values = np.empty((len(probabilities), self.outputs))
+
+        def fill(rows: slice) -> None:
+            binomial = NUMPY.binomial(seed, (*stream, rows.start))
+            with np.errstate(invalid="ignore"):
+                values[rows] = self.estimate(NUMPY, probabilities[rows], shots, binomial)
+
+        in_blocks(fill, len(values), max(_PROBABILITIES_A_BLOCK // probabilities.shape[1], 1))
+        return values
 
     def estimate(self, ops: Operations, probabilities: Array, shots: int, draw: Binomial) -> Array:
         """Takes the outputs of `problem` and returns those of the original one, in the widest float."""
@@ -80,17 +94,11 @@ class Sampled(Chunked):
 
     def native(self, arrays: Sequence[np.ndarray], seed: Any = None) -> list[np.ndarray]:
         weights, samples = arrays
-        step, draw = (
-            max(MOST_PROBABILITIES // self._probabilities.outputs[0].width, 1),
-            NUMPY.binomial(seed, 0),
-        )
+        step = max(MOST_PROBABILITIES // self._probabilities.outputs[0].width, 1)
         values = np.empty((len(samples), self.outputs[0].width), self.dtype)
         for start in range(0, len(samples), step):
             [probabilities] = self._probabilities.native([weights, samples[start : start + step]])
-            with np.errstate(invalid="ignore"):
-                values[start : start + step] = self._measurements.estimate(
-                    NUMPY, probabilities, self._shots, draw
-                )
+            values[start : start + step] = self._measurements.draw(probabilities, self._shots, seed, start)
         return [values if np.isfinite(weights).all() else values * np.nan]
 
     def graph_chunk(self, ops: Operations, arrays: Sequence[Array], seed: Any, number: Any) -> list[Array]:

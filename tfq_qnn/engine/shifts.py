@@ -12,7 +12,7 @@ from .computation import Computation, Exact, Shape
 from .lowering.fusion import light_cone, reads_data
 from .lowering.gates import Action, Gate
 from .problem import Head, Problem
-from .runtimes.operations import NUMPY, Array, Operations
+from .runtimes.operations import Array, Operations
 from .sampling import MOST_PROBABILITIES, Measurements
 
 
@@ -98,12 +98,11 @@ class ShiftedGradient(Computation):
     def _angle_slopes(
         self, angles: np.ndarray, states: np.ndarray, upstream: np.ndarray, seed: Any
     ) -> np.ndarray:
-        (measurements, probabilities), draw = self._measuring, NUMPY.binomial(seed, 1)
+        measurements, probabilities = self._measuring
         count, per_sample = len(angles), len(self._separate.problem.inputs)
         rows, weights = np.hstack([angles[:, :per_sample], states]), angles[0, per_sample:]
-        slopes = np.zeros(
-            (angles.shape[1] + 1, count)
-        )  # The last row takes the runs in which a head is idle.
+        # The last row takes the runs in which a head is idle.
+        slopes = np.zeros((angles.shape[1] + 1, count))
         some_samples = max(MOST_PROBABILITIES // probabilities.outputs[0].width, 1)
         some_runs = max(some_samples // count, 1)
         for first_run in range(0, len(self._gates), some_runs):
@@ -117,8 +116,8 @@ class ShiftedGradient(Computation):
                     if change[:per_sample].any():
                         shifted = shifted + np.pad(change[:per_sample], (0, states.shape[1]))
                     found += probabilities.native([weights + change[per_sample:-1], shifted])
-                with np.errstate(invalid="ignore"):
-                    values = measurements.estimate(NUMPY, np.concatenate(found), self._shots, draw)
+                # The values' own streams have fewer numbers in their names, and so differ from these.
+                values = measurements.draw(np.concatenate(found), self._shots, seed, first, first_run, 1)
                 weighted = values.reshape(len(changes), -1, upstream.shape[1]) * upstream[some]
                 by_head = np.add.reduceat(weighted, self._starts, axis=2).transpose(0, 2, 1)
                 np.add.at(slopes[:, some], self._gates[runs], by_head * self._factors[runs, :, None])

@@ -11,7 +11,7 @@ from ..engine import Computation, Engine, Operations, SparseState
 from .job import Job
 from .readout import Probabilities
 from .spec import CircuitSpec
-from .wrappers import Prepared, StraightThrough, Trajectories, remembering
+from .wrappers import Prepared, StraightThrough, Trajectories, remembering, row_by_row
 
 
 def make_engine(job: Job, method: str | None = None) -> Engine:
@@ -43,7 +43,7 @@ def make_computation(job: Job, circuits: Engine) -> Computation:
     elif spec.encoder is None or spec.state_is_given:
         computation = circuits.computation(job.shots)
     else:
-        encode = remembering(partial(_encoded, spec, state, job.dtype))
+        encode = remembering(row_by_row(partial(_encoded, spec, state, job.dtype)))
         computation = Prepared(encode, circuits.computation(job.shots))
     return StraightThrough(computation) if spec.encoder and spec.encoder.discrete else computation
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import NUMPY, Computation, Operations
+from ..engine import NUMPY, Computation, Operations, in_blocks
 
 Array = Any
 Prepare = Callable[[Operations, Array], Array]
@@ -13,6 +13,7 @@ Prepare = Callable[[Operations, Array], Array]
 # Rows up to this size are kept from a call, for the gradient that usually follows.
 _KEPT_VALUES = 2**24
 _TRAJECTORIES_AT_ONCE = 2**16
+_VALUES_A_BLOCK = 2**16
 
 
 class Prepared(Computation):
@@ -113,6 +114,24 @@ class Trajectories(Computation):
             parts = [(inner.gradient(wanted), count, share) for inner, count, share in self._parts]
             self.cache[wanted] = Trajectories(self._draw, parts)
         return self.cache[wanted]
+
+
+def row_by_row(prepare: Prepare) -> Prepare:
+    """In NumPy, gives `prepare` blocks of rows on all cores, so that its temporaries stay in the cache."""
+
+    def blockwise(ops: Operations, values: Array) -> Array:
+        if ops is not NUMPY or values.size <= 4 * _VALUES_A_BLOCK:
+            return prepare(ops, values)
+        example = prepare(ops, values[:2])
+        result = np.empty_like(example, shape=(len(values), example.shape[1]))
+
+        def fill(rows: slice) -> None:
+            result[rows] = prepare(ops, values[rows])
+
+        in_blocks(fill, len(values), max(_VALUES_A_BLOCK // values.shape[1], 1))
+        return result
+
+    return blockwise
 
 
 def remembering(prepare: Prepare) -> Prepare:

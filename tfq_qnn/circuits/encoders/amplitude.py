@@ -80,8 +80,8 @@ class Amplitude(Encoder):
         count = pixel_count(shape)
         total = xp.sum(pixels * pixels, axis=1, keepdims=True)
         blank = xp.asarray(total < _TINY, dtype=pixels.dtype)
-        first = xp.asarray(np.arange(count) == 0, dtype=pixels.dtype)
-        values = pixels * ((1 - blank) / xp.sqrt(total + blank)) + blank * first
+        values = pixels * ((1 - blank) / xp.sqrt(total + blank))
+        values = xp.concatenate([values[:, :1] + blank, values[:, 1:]], axis=1)
         return (values[:, : count // 2], values[:, count // 2 :]) if self.complex_input else (values, None)
 
 

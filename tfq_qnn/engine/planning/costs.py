@@ -21,9 +21,12 @@ class Costs(NamedTuple):
     # Set from profiles of whole plans.
     transposed_float: float = 0.05
     lane_sum: float = 0.8
+    lone_sample: float = 1.35  # A factor, for the short loops of a sample that runs on its own.
+    past_last_cache: float = 2.2  # A factor, for a chunk that does not fit `last_cache_bytes`.
 
     # The machine and the job that plans are made for.
     cached_floats: float = 2.0**18
+    last_cache_bytes: float = 2.0**24
     lanes: float = 16.0
     batch: int = 32
     cores: int = 2

@@ -72,7 +72,7 @@ class Operations:
 
     def binomial(self, seed: Array, stream: Any) -> Binomial:
         """Returns a source of binomial counts that depends only on `seed`, two integers, and `stream`."""
-        rng = np.random.default_rng([*np.asarray(seed, np.int64).view(np.uint64), stream])
+        rng = np.random.default_rng([*np.asarray(seed, np.int64).view(np.uint64), *np.ravel(stream)])
         return lambda counts, chances: rng.binomial(counts.astype(np.int64), chances).astype(float)
 
 

@@ -10,7 +10,7 @@ from ...planning.plan import Axes, Entries, Function, Level, Term
 from .kernel import Operation
 from .layouts import Layout, Loop, count, offsets, split_loop
 from .products import Arrangement
-from .vectors import TILE_COLUMNS, TILE_ROWS, TILES, Mode
+from .vectors import ELEMENTWISE, TILE_COLUMNS, TILE_ROWS, TILES, Mode
 
 _TILE_NUMBERS = {tile: number for number, tile in enumerate(TILES)}
 _IDENTITY = Entries(np.zeros(1, np.int64), np.zeros(1, np.int64), np.ones(1))
@@ -70,6 +70,8 @@ class Listing:
                 loops = outer + outer_sum + batch + row_loop + column_loop + summed
                 time = (each + traffic) * height * row_loop[1] * width * column_loop[1]
                 tile, adds = _TILE_NUMBERS[Mode(how.mode), height, width], target.region is Level.TOTAL
+                if how.mode is Mode.LANEWISE and rows[1] == columns[1] == summed[1] == 1:
+                    tile = ELEMENTWISE
                 self.stages[stage].append(
                     Instruction(Operation.MULTIPLY, tile, adds, a, b, target, loops, time)
                 )

@@ -21,7 +21,9 @@ from .vectors import (
     start_of,
     take_ticket,
     transpose_square,
+    transpose_tile,
 )
+from .writer import VECTOR_BYTES
 
 
 class Operation(IntEnum):
@@ -36,8 +38,6 @@ class Operation(IntEnum):
 OPERATION, VARIANT, ADDS, A, B, TARGET, LOOPS, WIDTH = 0, 1, 2, 3, 5, 7, 9, 21
 # The regions of memory are those of `Level`.
 CHUNK_REGION, TOTALS_REGION = 2, 3
-
-
 _NO_ARRAYS = np.zeros((0, 6), np.int64)
 
 
@@ -82,7 +82,7 @@ def run_chunks(
     """
     setting, like = flush_subnormals(), start_of(numbers)
     memory, first_totals = pointer_at(regions[CHUNK_REGION], like), regions[TOTALS_REGION]
-    chunks = (samples + chunk - 1) // chunk
+    chunks, lanes = (samples + chunk - 1) // chunk, VECTOR_BYTES // numbers.itemsize
     while True:
         task = take_ticket(start_of(tickets))
         if task >= tasks:
@@ -91,37 +91,51 @@ def run_chunks(
         _clear(pointer_at(regions[TOTALS_REGION], like), totals)
         for number in range(task * chunks // tasks, (task + 1) * chunks // tasks):
             count = min(chunk, samples - number * chunk)
-            _read_inputs(arrays, memory, number * chunk, count, chunk)
+            _read_inputs(arrays, memory, number * chunk, count, chunk, lanes)
             _run(code, start_of(tables), like, start_of(regions), numbers.itemsize, part, parts)
-            _write_outputs(arrays, memory, number * chunk, count, chunk)
+            _write_outputs(arrays, memory, number * chunk, count, chunk, lanes)
     regions[TOTALS_REGION] = first_totals
     restore_subnormals(setting)
 
 
 @helper
-def _read_inputs(arrays: np.ndarray, memory: Any, start: int, count: int, chunk: int) -> None:
+def _read_inputs(arrays: np.ndarray, memory: Any, start: int, count: int, chunk: int, lanes: int) -> None:
     """Fills a short chunk with samples that count for nothing: copies of a real one, with slopes of zero."""
     for i in range(len(arrays)):
         address, down, across, width, offset, is_output = _array(arrays, i)
         if is_output:
             continue
         source, target = moved(pointer_at(address, memory), start * down), moved(memory, offset)
-        if chunk == 1:
-            _copy(source, across, target, width)
-            continue
-        for column in range(width):
-            _copy(moved(source, column * across), down, moved(target, column * chunk), count)
+        _copy_transposed(source, down, across, target, chunk, count, width, lanes)
+        for column in range(width * (count < chunk)):
             for place in range(column * chunk + count, (column + 1) * chunk):
                 target[place] = 0 if i else target[place - 1]
 
 
 @helper
-def _write_outputs(arrays: np.ndarray, memory: Any, start: int, count: int, chunk: int) -> None:
+def _write_outputs(arrays: np.ndarray, memory: Any, start: int, count: int, chunk: int, lanes: int) -> None:
     for i in range(len(arrays)):
-        address, down, _, width, offset, is_output = _array(arrays, i)
-        for sample in range(count * is_output):
-            target = moved(pointer_at(address, memory), (start + sample) * down)
-            _copy(moved(memory, offset + sample), chunk, target, width)
+        address, _, across, width, offset, is_output = _array(arrays, i)
+        if is_output:
+            target = moved(pointer_at(address, memory), start * width)
+            _copy_transposed(moved(memory, offset), chunk, across, target, width, width, count, lanes)
+
+
+@helper
+def _copy_transposed(
+    source: Any, down: int, across: int, target: Any, stride: int, rows: int, columns: int, lanes: int
+) -> None:
+    """Sets `target[column * stride + row]` to `source[row * down + column * across]`."""
+    if rows == 1 and stride == 1:
+        down, rows, columns = across, columns, 1
+    if across == 1 and down != 1:
+        for row in range(0, rows, lanes):
+            for column in range(0, columns, lanes):
+                tile, place = moved(source, row * down + column), moved(target, column * stride + row)
+                transpose_tile(tile, down, place, stride, rows - row, columns - column)
+    else:
+        for column in range(columns):
+            _copy(moved(source, column * across), down, moved(target, column * stride), rows)
 
 
 @helper

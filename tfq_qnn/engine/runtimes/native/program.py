@@ -12,7 +12,7 @@ from ...planning.plan import Level, Plan
 from .assembly import Assembly
 from .instructions import Instruction, Stored
 from .kernel import LOOPS, WIDTH, run_instructions
-from .vectors import VECTOR_BYTES
+from .writer import VECTOR_BYTES
 
 # An instruction is shared among threads if it takes this many times as long as waking one.
 _WORTH_SHARING = 4

@@ -6,18 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...planning.costs import COSTS, float_time
+from ...planning.costs import COSTS
 from ...planning.memory import check_fits
-from ...planning.plan import Level, Plan, Product
+from ...planning.plan import Level, Plan
+from .chunks import ChunkSizes
 from .kernel import run_chunks, run_instructions
 from .program import Program
-from .vectors import VECTOR_BYTES
 from .workers import borrow, give_back, on_threads, thread_count
 
 _MAX_TASKS = 64
-_MAX_CHUNK = 256
-# The values of a chunk that should fit the fastest cache, and those that it may hold at all.
-_SMALL_CHUNK_FLOATS, _LARGE_CHUNK_FLOATS = 2**14, 2**26
 # A task's work, as a multiple of the time to clear and add its totals.
 _TASK_WORK = 64
 
@@ -34,14 +31,8 @@ class NativeFunction:
     def __init__(self, plan: Plan, dtype: Any, limit: float) -> None:
         """`limit` is the working memory in bytes."""
         self._plan, self._dtype, self._limit = plan, np.dtype(dtype), limit
-        self._width = VECTOR_BYTES // self._dtype.itemsize
+        self._chunks = ChunkSizes(plan, self._dtype.itemsize, limit)
         self._programs: dict[int, Program] = {}
-        self._alone, self._in_lanes, floats = _sample_times(plan, self._width)
-        if floats * self._width > min(_LARGE_CHUNK_FLOATS, limit / 8 / self._dtype.itemsize):
-            self._in_lanes = np.inf
-        self._long_chunk = self._width
-        while self._long_chunk < _MAX_CHUNK and self._long_chunk * floats <= _SMALL_CHUNK_FLOATS:
-            self._long_chunk *= 2
 
     def __call__(self, *inputs: Any) -> list[np.ndarray]:
         arrays = [np.asarray(array, self._dtype) for array in inputs]
@@ -85,15 +76,12 @@ class NativeFunction:
 
     def bytes(self) -> int:
         """The most memory that a call takes, apart from its inputs and outputs."""
-        programs = {self._program(samples): None for samples in (1, 4 * self._width, 2**30)}
+        programs = {self._program(samples): None for samples in (1, 4 * self._chunks.width, 2**30)}
         scratch = max(self._split(program, 2**30).bytes for program in programs)
         return scratch + sum(program.fixed_bytes for program in programs)
 
     def _program(self, samples: int) -> Program:
-        if not samples or samples * self._alone < -(-samples // self._width) * self._width * self._in_lanes:
-            chunk = 1
-        else:
-            chunk = self._long_chunk if samples >= 8 * self._long_chunk else self._width
+        chunk = self._chunks.size(samples)
         if chunk not in self._programs:
             self._programs[chunk] = Program(self._plan, chunk, self._dtype)
         return self._programs[chunk]
@@ -171,32 +159,3 @@ def _run_one_by_one(
             for array, (offset, width, per_sample) in zip(outputs, program.outputs, strict=True):
                 if per_sample:
                     array[sample] = chunk[offset : offset + width]
-
-
-def _sample_times(plan: Plan, width: int) -> tuple[float, float, int]:
-    """Estimates a sample's time in a chunk of its own and in one lane of many, and counts its values."""
-    alone = in_lanes = 0.0
-    floats = sum(plan.tensors[tensor].size for tensor in plan.inputs if plan.per_sample(tensor))
-    for step in plan.steps:
-        if plan.stage(step) is Level.SAMPLE:
-            work, size = plan.multiply_adds(step), plan.tensors[step.target].size
-            sizes = [
-                plan.tensors[tensor].size
-                for tensor in (step.target, *step.sources)
-                if plan.per_sample(tensor)
-            ]
-            traffic, largest = (sum(sizes), max(sizes)) if isinstance(step, Product) else (2 * work, size)
-            floats += size * plan.per_sample(step.target)
-            in_lanes += (
-                work * COSTS.multiply_add + traffic * float_time(largest * width) + COSTS.instruction / width
-            )
-            if isinstance(step, Product) and largest >= width**2:
-                alone += work * COSTS.multiply_add + traffic * (
-                    float_time(largest) + COSTS.transposed_float / 3
-                )
-            else:
-                alone += work * (
-                    COSTS.scalar_multiply_add if isinstance(step, Product) else COSTS.moved_number / 2
-                )
-            alone += COSTS.instruction
-    return alone, in_lanes, floats

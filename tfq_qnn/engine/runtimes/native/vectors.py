@@ -8,21 +8,19 @@ from enum import IntEnum
 from itertools import product
 from typing import Any
 
-from llvmlite import binding, ir
-from numba import config, extending, types
-from numba.core import cgutils, codegen
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+
+from .writer import INT32, IS_X86, VECTOR_BYTES, Writer
 
 # Numba supplies the first argument of each intrinsic, which a type checker cannot know.
 intrinsic: Any = extending.intrinsic
 
-_FEATURES = (config.CPU_FEATURES or codegen.get_host_cpu_features()).split(",")  # type: ignore[attr-defined]
-_IS_X86 = binding.get_process_triple().startswith("x86_64")
-VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 # A tile of 4 x 4 sums needs 32 registers.
-TILE_ROWS = (2, 1) if _IS_X86 and VECTOR_BYTES < 64 else (4, 2, 1)
+TILE_ROWS = (2, 1) if IS_X86 and VECTOR_BYTES < 64 else (4, 2, 1)
 TILE_COLUMNS = (4, 2, 1)
 _FLUSH_TO_ZERO = 0x8040
-_INT32 = ir.IntType(32)
 
 
 class Mode(IntEnum):
@@ -35,58 +33,11 @@ class Mode(IntEnum):
 
 
 TILES = list(product(Mode, TILE_ROWS, TILE_COLUMNS))
-
-
-class _Writer:
-    """Shorthand for LLVM's builder, on one type of float."""
-
-    def __init__(self, builder: ir.IRBuilder, pointer: Any) -> None:
-        self.builder = builder
-        self.bytes = pointer.dtype.bitwidth // 8
-        self.scalar = ir.FloatType() if self.bytes == 4 else ir.DoubleType()
-        self.lanes = VECTOR_BYTES // self.bytes
-        self.vector = ir.VectorType(self.scalar, self.lanes)
-
-    def entry(self, table: Any, index: Any, width: int = 1, column: int = 0) -> Any:
-        """Reads `table[index * width + column]`."""
-        place = self.builder.add(self.builder.mul(index, index.type(width)), index.type(column))
-        return self.builder.load(self.builder.gep(table, [place]))
-
-    def moved(self, pointer: Any, offset: Any) -> Any:
-        return self.builder.gep(pointer, [offset])
-
-    def load(self, pointer: Any, kind: Any) -> Any:
-        return self.builder.load(self.builder.bitcast(pointer, kind.as_pointer()), align=self.bytes)
-
-    def store(self, value: Any, pointer: Any) -> None:
-        self.builder.store(value, self.builder.bitcast(pointer, value.type.as_pointer()), align=self.bytes)
-
-    def shuffle(self, first: Any, second: Any, picks: Any) -> Any:
-        return self.builder.shuffle_vector(first, second, ir.VectorType(_INT32, len(picks))(list(picks)))
-
-    def spread(self, value: Any) -> Any:
-        single = self.builder.insert_element(self.vector(None), value, _INT32(0))
-        return self.shuffle(single, single, [0] * self.lanes)
-
-    def multiply_add(self, total: Any, x: Any, y: Any) -> Any:
-        return self.builder.fadd(total, self.builder.fmul(x, y, flags=["contract"]), flags=["contract"])
-
-    def lane_sums(self, vectors: list[Any]) -> list[Any]:
-        """Adds up the lanes of each vector. Every round halves two vectors and packs them into one."""
-        count, width = len(vectors), self.lanes
-        while width > 1:
-            pairs = list(zip(vectors[::2], vectors[1::2], strict=False)) or [(vectors[0], vectors[0])]
-            halves = range(0, 2 * self.lanes, 2), range(1, 2 * self.lanes, 2)
-            vectors = [self.builder.fadd(*(self.shuffle(*pair, half) for half in halves)) for pair in pairs]
-            width //= 2
-        return [
-            self.builder.extract_element(vectors[i // self.lanes], _INT32(i % self.lanes))
-            for i in range(count)
-        ]
+ELEMENTWISE = len(TILES)
 
 
 def _tile(
-    writer: _Writer, mode: Mode, rows: list[Any], columns: list[Any], table: Any, count: Any
+    writer: Writer, mode: Mode, rows: list[Any], columns: list[Any], table: Any, count: Any
 ) -> list[Any]:
     """Sums the products of each row and each column over `table`, with all the sums in registers."""
     builder = writer.builder
@@ -105,7 +56,7 @@ def _tile(
     return writer.lane_sums(values) if mode is Mode.REDUCE else values
 
 
-def _block(writer: _Writer, tile: tuple[Mode, int, int], arguments: list[Any]) -> None:
+def _block(writer: Writer, tile: tuple[Mode, int, int], arguments: list[Any]) -> None:
     mode, height, width = tile
     builder = writer.builder
     a, b, c, adds, batches, batch_count, rows, row_tiles, columns, column_tiles, summed, sum_count = arguments
@@ -121,20 +72,24 @@ def _block(writer: _Writer, tile: tuple[Mode, int, int], arguments: list[Any]) -
             values = _tile(writer, mode, xs, ys, summed, sum_count)
             pairs = product(offsets(rows, i.index, height, 1), offsets(columns, j.index, width, 1))
             places = [writer.moved(writer.moved(c, down), across) for down, across in pairs]
-            with builder.if_else(adds) as (adding, setting):
-                with adding:
-                    for value, place in zip(values, places, strict=True):
-                        writer.store(builder.fadd(writer.load(place, value.type), value), place)
-                with setting:
-                    for value, place in zip(values, places, strict=True):
-                        writer.store(value, place)
+            writer.put(values, places, adds)
+
+
+def _elementwise(writer: Writer, arguments: list[Any]) -> None:
+    """A block without rows, columns or a sum, which spares the three inner loops."""
+    a, b, c, adds, batches, batch_count, *_ = arguments
+    with cgutils.for_range(writer.builder, batch_count) as batch:
+        x, y, z = (writer.moved(p, writer.entry(batches, batch.index, 3, i)) for i, p in enumerate((a, b, c)))
+        writer.put(
+            [writer.builder.fmul(writer.load(x, writer.vector), writer.load(y, writer.vector))], [z], adds
+        )
 
 
 def _void(arguments: tuple[Any, ...], write: Callable[..., None]) -> Any:
     """An intrinsic without a result, whose first argument points to floats."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
-        write(_Writer(builder, arguments[0]), *values)
+        write(Writer(builder, arguments[0]), *values)
         return context.get_dummy_value()
 
     return types.void(*arguments), generate
@@ -144,20 +99,23 @@ def _void(arguments: tuple[Any, ...], write: Callable[..., None]) -> Any:
 def multiply_block(_: Any, a: Any, b: Any, c: Any, adds: Any, tile: Any, loops: Any) -> Any:
     """`C[n, i, j] = sum over k of A[n, i, k] B[n, k, j]`, added to C if `adds`.
 
-    `tile` is an index into `TILES`. `loops` has a table and a count for each of n, i, j and k. A table holds
-    the index's offset in each tensor that has it; i and j are counted in tiles.
+    `tile` is an index into `TILES`, or `ELEMENTWISE`. `loops` has a table and a count for each of n, i, j
+    and k. A table holds the index's offset in each tensor that has it; i and j are counted in tiles.
     """
 
-    def write(writer: _Writer, a: Any, b: Any, c: Any, adds: Any, tile: Any, loops: Any) -> None:
+    def write(writer: Writer, a: Any, b: Any, c: Any, adds: Any, tile: Any, loops: Any) -> None:
         builder = writer.builder
         arguments = [a, b, c, adds, *cgutils.unpack_tuple(builder, loops)]
         end = builder.append_basic_block()
         switch = builder.switch(tile, end)
-        for number, shape in enumerate(TILES):
+        for number in range(len(TILES) + 1):
             case = builder.append_basic_block()
             switch.add_case(tile.type(number), case)
             builder.position_at_end(case)
-            _block(writer, shape, arguments)
+            if number == ELEMENTWISE:
+                _elementwise(writer, arguments)
+            else:
+                _block(writer, TILES[number], arguments)
             builder.branch(end)
         builder.position_at_end(end)
 
@@ -168,7 +126,7 @@ def multiply_block(_: Any, a: Any, b: Any, c: Any, adds: Any, tile: Any, loops: 
 def scale_vector(_: Any, source: Any, target: Any, factor: Any, adds: Any) -> Any:
     """Sets the vector at `target` to `factor` times that at `source`, or adds that to it."""
 
-    def write(writer: _Writer, source: Any, target: Any, factor: Any, adds: Any) -> None:
+    def write(writer: Writer, source: Any, target: Any, factor: Any, adds: Any) -> None:
         factors, values = writer.spread(factor), writer.load(source, writer.vector)
         with writer.builder.if_else(adds) as (adding, setting):
             with adding:
@@ -183,17 +141,30 @@ def scale_vector(_: Any, source: Any, target: Any, factor: Any, adds: Any) -> An
 def transpose_square(_: Any, source: Any, target: Any, reads: Any, writes: Any) -> Any:
     """Transposes a square of vectors. The two tables hold the offsets of its rows, before and after."""
 
-    def write(writer: _Writer, source: Any, target: Any, reads: Any, writes: Any) -> None:
-        lanes, half = writer.lanes, writer.lanes // 2
-        indices = [ir.IntType(64)(lane) for lane in range(lanes)]
+    def write(writer: Writer, source: Any, target: Any, reads: Any, writes: Any) -> None:
+        indices = [ir.IntType(64)(lane) for lane in range(writer.lanes)]
         rows = [writer.load(writer.moved(source, writer.entry(reads, i)), writer.vector) for i in indices]
-        zips = [[start + lane // 2 + lane % 2 * lanes for lane in range(lanes)] for start in (0, half)]
-        for _ in range(lanes.bit_length() - 1):
-            rows = [writer.shuffle(rows[i], rows[i + half], picks) for i in range(half) for picks in zips]
-        for index, row in zip(indices, rows, strict=True):
+        for index, row in zip(indices, writer.transposed(rows), strict=True):
             writer.store(row, writer.moved(target, writer.entry(writes, index)))
 
     return _void((source, target, reads, writes), write)
+
+
+@intrinsic
+def transpose_tile(_: Any, source: Any, down: Any, target: Any, across: Any, rows: Any, columns: Any) -> Any:
+    """Transposes up to a square of vectors, with rows `down` apart before and `across` apart after."""
+
+    def write(writer: Writer, source: Any, down: Any, target: Any, across: Any, *counts: Any) -> None:
+        builder, indices = writer.builder, [ir.IntType(64)(lane) for lane in range(writer.lanes)]
+        reads, writes = writer.masks(*counts), writer.masks(*counts[::-1])
+        vectors = [
+            writer.masked_load(writer.moved(source, builder.mul(i, down)), mask)
+            for i, mask in zip(indices, reads, strict=True)
+        ]
+        for i, vector, mask in zip(indices, writer.transposed(vectors), writes, strict=True):
+            writer.masked_store(vector, writer.moved(target, builder.mul(i, across)), mask)
+
+    return _void((source, down, target, across, rows, columns), write)
 
 
 @intrinsic
@@ -231,7 +202,7 @@ def take_ticket(_: Any, counter: Any) -> Any:
 
 def _control_register(builder: ir.IRBuilder, instruction: str, value: Any) -> Any:
     """Reads ("st") or sets ("ld") the register that controls an x86's floats. Elsewhere it does nothing."""
-    if not _IS_X86:
+    if not IS_X86:
         return value
     cell = cgutils.alloca_once_value(builder, value)
     pointer = builder.bitcast(cell, ir.IntType(8).as_pointer())
@@ -250,8 +221,8 @@ def flush_subnormals(_: Any) -> Any:
     """
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
-        before = _control_register(builder, "st", _INT32(0))
-        _control_register(builder, "ld", builder.or_(before, _INT32(_FLUSH_TO_ZERO)))
+        before = _control_register(builder, "st", INT32(0))
+        _control_register(builder, "ld", builder.or_(before, INT32(_FLUSH_TO_ZERO)))
         return before
 
     return types.int32(), generate

@@ -71,6 +71,18 @@ def on_threads(work: Callable[[int], None], count: int, memory: object) -> None:
             future.result()
 
 
+def in_blocks(work: Callable[[slice], None], count: int, size: int) -> None:
+    """Shares out `range(count)` in slices of `size`, for NumPy's work around a plan."""
+    starts = range(0, count, size)
+    waiting = iter(starts)
+
+    def take_turns(_: int) -> None:
+        for start in waiting:
+            work(slice(start, start + size))
+
+    on_threads(take_turns, max(min(thread_count(), len(starts)), 1), None)
+
+
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """A forked process has none of its parent's threads, and gets a pool of its own."""
