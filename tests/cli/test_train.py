@@ -188,7 +188,7 @@ def test_user_errors_give_one_line_and_leave_nothing(flags, message, run, tmp_pa
     ("flags", "message"),
     [
         ("--image-size 2000", "5,000 images resized to 2000x2000"),
-        ("--batch-size 3600 --filters 300 --rotations 0", "Inputs of shape (3600, 28, 28, 1)"),
+        ("--batch-size 3000 --filters 300 --rotations 0", "Inputs of shape (3000, 28, 28, 1)"),
     ],
 )
 def test_what_is_too_large_is_refused_in_plain_words(flags, message, run, tmp_path, capsys):

@@ -53,27 +53,25 @@ def test_training_afresh_retraces_the_authors_run(authors, images, encoder, kern
     assert {len(values) for values in result["history"].values()} == {50}
 
 
-def test_each_score_is_taken_on_the_right_images():
+@pytest.mark.parametrize(("trainable", "runtime"), [(True, "native"), (False, "auto")])
+def test_each_score_is_taken_on_the_right_images(trainable, runtime, monkeypatch):
+    monkeypatch.setenv("TFQ_QNN_RUNTIME", runtime)
     rng = np.random.default_rng(0)
     train, validation, test, official = (
         Split(rng.random((count, 14, 14, 1), dtype=np.float32), rng.integers(0, 10, count))
         for count in (1000, 200, 300, 400)
     )
 
-    class StopLearning(tf.keras.callbacks.Callback):
-        def on_epoch_end(self, epoch, logs):
-            self.model.optimizer.learning_rate.assign(0.0)
-
     def score(split, rows=slice(None)):
         logits, labels = model(split.images[rows]).numpy(), split.labels[rows]
         loss = np.mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits))
         return pytest.approx((loss, np.mean(logits.argmax(1) == labels)), rel=1e-4)
 
-    model = paper_model("frqi", 2, True, 0)
+    model = paper_model("frqi", 2, trainable, 0)
     data = Dataset(train, validation, test, tuple("0123456789"), "", "")
-    result = train_and_score(model, data, official, epochs=3, callbacks=[StopLearning()]).result.to_json()
+    result = train_and_score(model, data, official, epochs=3, learning_rate=0.0).result.to_json()
     history = result["history"]
-    for epoch in (1, 2):
+    for epoch in range(3):
         assert (history["loss"][epoch], history["accuracy"][epoch]) == score(
             train, epoch_rows(3, 1000, 200)[epoch]
         )
@@ -82,8 +80,9 @@ def test_each_score_is_taken_on_the_right_images():
         )
     assert (result["test_loss"], result["test_accuracy"]) == score(test)
     assert result["official_test_accuracy"] == pytest.approx(score(official).expected[1])
-    assert result["parameters"] == 4 + 5080
-    assert not np.allclose(model.get_weights()[0], first_angles(4))
+    assert result["parameters"] == 4 * trainable + 5080
+    train_and_score(model, data, official, epochs=1)
+    assert np.allclose(model.get_weights()[0], first_angles(4)) != trainable
 
 
 def test_reproduce_writes_its_files_and_resumes(real_data, authors, tmp_path, monkeypatch):

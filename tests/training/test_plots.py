@@ -26,4 +26,4 @@ def test_samples_mark_the_mistakes(tmp_path):
     probabilities = np.array([[0.9, 0.1], [0.3, 0.7]])
     figure = plots.samples("Test images", np.zeros((2, 4, 4, 3)), np.array([0, 0]), probabilities, NAMES)
     save_figure(figure, tmp_path / "samples.png")
-    assert [axes.get_title() for axes in figure.axes] == [r"$\no$ (90%)", "b (70%)\ntruly $\\no$"]
+    assert [text.get_text() for text in figure.axes[0].texts] == [r"$\no$ (90%)", "b (70%)\ntruly $\\no$"]

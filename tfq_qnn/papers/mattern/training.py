@@ -1,6 +1,8 @@
 """The model of Mattern et al., and one run of their training protocol."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +12,7 @@ from scipy.special import log_softmax
 
 from tfq_qnn.data import Dataset, Split
 from tfq_qnn.layers import Quanv2D, Readout
+from tfq_qnn.layers.bridges.base import RUNTIME_VARIABLE
 from tfq_qnn.papers.mattern.data import IMAGE_SHAPE
 from tfq_qnn.papers.mattern.draws import epoch_rows, first_angles, first_dense_weights
 from tfq_qnn.papers.mattern.tables import (
@@ -21,14 +24,17 @@ from tfq_qnn.papers.mattern.tables import (
     STEPS,
     STRIDES,
 )
-from tfq_qnn.training.fitting.loop import Fit, untuned
+from tfq_qnn.report.study import History
+from tfq_qnn.training.fitting.loop import Fit
+from tfq_qnn.training.fitting.progress import Progress
+from tfq_qnn.training.fitting.steps import Columns, Learner, Tally
 from tfq_qnn.training.fitting.trainer import Outcome, assess
-from tfq_qnn.training.models import Classifier
+from tfq_qnn.training.models import Classifier, apply_layers
 
 # The test images whose feature maps the report shows.
 SAMPLES = 2
 _CLASSES = 10
-# Validation scores this many images, and testing reuses its compiled function.
+# Validation scores this many images. One size for all scoring lets the graph runtime compile once.
 _SCORING_BATCH = 100
 
 
@@ -55,7 +61,6 @@ def paper_model(encoder: str, kernel_size: int, trainable: bool, seed: int) -> t
         seed=seed,
         trainable=trainable,
     )
-    quanv.supports_jit = True  # The paper's images are known to be in range.
     dense = tf.keras.layers.Dense(_CLASSES, kernel_initializer="zeros")
     model = tf.keras.Sequential([tf.keras.Input(IMAGE_SHAPE), quanv, tf.keras.layers.Flatten(), dense])
     quanv.weights[0].assign(first_angles(rotations))
@@ -68,7 +73,9 @@ def train_and_score(
     data: Dataset,
     official: Split,
     epochs: int = EPOCHS,
-    callbacks: Sequence[tf.keras.callbacks.Callback] = (),
+    *,
+    learning_rate: float = LEARNING_RATE,
+    label: str | None = None,
 ) -> Outcome:
     """Trains a `paper_model` in place, on the authors' images in the authors' order, and tests it.
 
@@ -79,42 +86,29 @@ def train_and_score(
         data: The authors' subsets, from `paper_data`.
         official: The official test set, from `paper_data`.
         epochs: The paper has 50.
-        callbacks: Passed to `Model.fit`.
+        learning_rate: Adam's.
+        label: The name on each epoch's line. `None` prints nothing.
 
     Returns:
         The outcome, whose result has the extras `test_loss` and `official_test_accuracy`.
     """
-    model.compile(
-        optimizer=tf.keras.optimizers.Adam(LEARNING_RATE, epsilon=1e-8),
-        loss=tf.keras.losses.SparseCategoricalCrossentropy(from_logits=True),
-        metrics=["accuracy"],
-        jit_compile=True,
-        steps_per_execution=STEPS,
-    )
-    score = _scorer(model)
+    train_epoch, score = _epoch_trainer(model, learning_rate), _scorer(model)
+    train_rows = epoch_rows(epochs, len(data.train), STEPS * BATCH_SIZE)
     validation_rows = epoch_rows(epochs, len(data.validation), _SCORING_BATCH)
-
-    # `fit` would validate on the same images after every epoch.
-    def validate(epoch: int, logs: dict[str, float]) -> None:
-        logs["val_loss"], logs["val_accuracy"] = score(data.validation, validation_rows[epoch])
-
-    # Batches of a static size, so that the step is compiled once.
-    steps = epoch_rows(epochs, len(data.train), STEPS * BATCH_SIZE).reshape(-1, BATCH_SIZE)
-    history = model.fit(
-        untuned(tf.data.Dataset.from_tensor_slices((data.train.images[steps], data.train.labels[steps]))),
-        epochs=epochs,
-        steps_per_epoch=STEPS,
-        shuffle=False,
-        verbose=0,
-        callbacks=[tf.keras.callbacks.LambdaCallback(on_epoch_end=validate), *callbacks],
-    ).history
-    history = {name: [round(float(value), 6) for value in values] for name, values in history.items()}
+    history: History = defaultdict(list)
+    for epoch in range(epochs):
+        scores = train_epoch(data.train.take(train_rows[epoch]))
+        scores += score(data.validation.take(validation_rows[epoch]))
+        logs = dict(zip(("loss", "accuracy", "val_loss", "val_accuracy"), scores, strict=True))
+        Progress(label, epochs).report(epoch, logs)
+        for name, value in logs.items():
+            history[name].append(round(value, 6))
     readout = Readout(data.class_names, scale=1, trainable=False)
     classifier = Classifier("quanv", IMAGE_SHAPE, [], model.layers, readout)
-    outcome = assess(classifier, Fit(history, epochs), data, LEARNING_RATE, _SCORING_BATCH)
+    outcome = assess(classifier, Fit(dict(history), epochs), data, learning_rate, _SCORING_BATCH)
     extras = {
-        "test_loss": round(score(data.test, np.arange(len(data.test)))[0], 6),
-        "official_test_accuracy": score(official, np.arange(len(official)))[1],
+        "test_loss": round(score(data.test)[0], 6),
+        "official_test_accuracy": score(official)[1],
     }
     return replace(outcome, result=replace(outcome.result, extras=extras))
 
@@ -141,15 +135,44 @@ def train_run(task: dict[str, Any], data: tuple[Dataset, Split]) -> dict[str, An
     return result
 
 
-def _scorer(model: tf.keras.Model) -> Callable[[Split, np.ndarray], tuple[float, float]]:
-    """Returns a function that gives the model's loss and accuracy on some rows of a split."""
-    forward = tf.function(model, jit_compile=True, autograph=False)
+def _epoch_trainer(model: tf.keras.Model, learning_rate: float) -> Callable[[Split], tuple[float, ...]]:
+    """Returns a function that trains on an epoch's images, and gives their mean loss and accuracy.
 
-    def score(split: Split, rows: np.ndarray) -> tuple[float, float]:
-        batches = np.split(rows, range(_SCORING_BATCH, len(rows), _SCORING_BATCH))
-        logits = np.concatenate([forward(split.images[batch]) for batch in batches])
-        labels = split.labels[rows]
-        losses = -log_softmax(logits, axis=1)[np.arange(len(rows)), labels]
-        return float(losses.mean()), float(np.mean(logits.argmax(axis=1) == labels))
+    A step on two images takes less time than a call, so the loop over the steps is compiled as a whole.
+    """
+    quanv, *classical = model.layers
+    fixed = [] if quanv.trainable else [quanv]
+    learner = Learner(
+        tf.keras.Sequential([tf.keras.Input(quanv.output.shape[1:]), *classical]) if fixed else model,
+        tf.keras.losses.SparseCategoricalCrossentropy(from_logits=True),
+        tf.keras.optimizers.Adam(learning_rate, epsilon=1e-8),
+    )
+
+    # XLA takes a circuit on the graph runtime only.
+    @tf.function(autograph=False, jit_compile=bool(fixed) or os.environ.get(RUNTIME_VARIABLE) != "native")
+    def steps(inputs: tf.Tensor, labels: tf.Tensor) -> Tally:
+        return tf.map_fn(
+            lambda batch: learner.learn(Columns(*batch, weights=None)),
+            (inputs, labels),
+            fn_output_signature=Tally(tf.float32, tf.bool),
+            parallel_iterations=1,
+        )
+
+    def train_epoch(split: Split) -> tuple[float, ...]:
+        columns = apply_layers(fixed, split.images, _SCORING_BATCH), split.labels
+        tally = steps(*(each.reshape(STEPS, BATCH_SIZE, *each.shape[1:]) for each in columns))
+        return float(np.mean(tally.loss)), float(np.mean(tally.is_right))
+
+    return train_epoch
+
+
+def _scorer(model: tf.keras.Model) -> Callable[[Split], tuple[float, float]]:
+    """Returns a function that gives the model's loss and accuracy."""
+    forward = tf.function(model, autograph=False)
+
+    def score(split: Split) -> tuple[float, float]:
+        logits = apply_layers([forward], split.images, _SCORING_BATCH)
+        losses = -log_softmax(logits, axis=1)[np.arange(len(split)), split.labels]
+        return float(losses.mean()), float(np.mean(logits.argmax(axis=1) == split.labels))
 
     return score

@@ -5,17 +5,17 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
-import tensorflow as tf
 
 from tfq_qnn.files import atomic_path
 from tfq_qnn.report.study import History
+from tfq_qnn.training.fitting.steps import Learner
 
 
 class Journal:
-    """Keeps a compiled model's history, and the weights of the epoch with the highest `score`."""
+    """Keeps a model's history, and the weights of the epoch with the highest `score`."""
 
-    def __init__(self, model: tf.keras.Model, score: str) -> None:
-        self._model, self._score = model, score
+    def __init__(self, learner: Learner, score: str) -> None:
+        self._model, self._optimiser, self._score = learner.model, learner.optimiser, score
         self.history: History = {}
         self.best_weights: list[np.ndarray] = []
 
@@ -47,7 +47,7 @@ class Journal:
             "history": self.history,
             "best": dict(enumerate(self.best_weights)),
             "weights": dict(enumerate(self._model.get_weights())),
-            "optimiser": {index: each.numpy() for index, each in enumerate(self._model.optimizer.variables)},
+            "optimiser": {index: each.numpy() for index, each in enumerate(self._optimiser.variables)},
         }
         arrays = {f"{name}/{key}": value for name, group in groups.items() for key, value in group.items()}
         with atomic_path(path) as temporary, temporary.open("wb") as file:
@@ -66,4 +66,4 @@ class Journal:
         self.history = {name: values.tolist() for name, values in groups["history"].items()}
         self.best_weights = list(groups["best"].values())
         self._model.set_weights(list(groups["weights"].values()))
-        self._model.optimizer.set_weights(list(groups["optimiser"].values()))
+        self._optimiser.set_weights(list(groups["optimiser"].values()))

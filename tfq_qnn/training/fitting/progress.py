@@ -1,36 +1,34 @@
 """Shows how training goes."""
 
-import tensorflow as tf
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
 from tqdm import tqdm
 
+_T = TypeVar("_T")
 
-class Progress(tf.keras.callbacks.Callback):
-    """Shows a bar during each epoch, on a terminal only, and prints one line after it."""
 
-    def __init__(self, label: str, epochs: int) -> None:
-        super().__init__()
-        self.label, self.epochs = label, epochs
-        self.bar = tqdm(disable=True)
+@dataclass(frozen=True)
+class Progress:
+    """Shows a bar during each epoch, on a terminal only, and one line after it. Without a label, nothing."""
 
-    def __enter__(self) -> "Progress":
-        return self
+    label: str | None
+    epochs: int
 
-    def __exit__(self, *error: object) -> None:
-        self.bar.close()
+    def watch(self, epoch: int, batches: Sequence[_T]) -> Iterable[_T]:
+        """Returns the batches of an epoch, counted from 0, with a bar that follows them."""
+        return tqdm(batches, self._title(epoch), unit="batch", leave=False, disable=not self.label or None)
 
-    def on_epoch_begin(self, epoch: int, logs: dict[str, float] | None = None) -> None:
-        self.title = f"{self.label} epoch {epoch + 1:>{len(str(self.epochs))}}/{self.epochs}"
-        self.bar = tqdm(desc=self.title, total=self.params["steps"], unit="batch", leave=False, disable=None)
-
-    def on_train_batch_end(self, batch: int, logs: dict[str, float]) -> None:
-        self.bar.set_postfix_str(f"loss {logs['loss']:.4f}", refresh=False)
-        self.bar.update(batch + 1 - self.bar.n)
-
-    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
-        self.bar.close()
-        line = f"{self.title}  loss {logs['loss']:.4f}  accuracy {logs['accuracy']:.2%}"
+    def report(self, epoch: int, logs: Mapping[str, float]) -> None:
+        """Prints an epoch's scores."""
+        line = f"{self._title(epoch)}  loss {logs['loss']:.4f}  accuracy {logs['accuracy']:.2%}"
         if "val_loss" in logs:
             line += f"  validation loss {logs['val_loss']:.4f}  accuracy {logs['val_accuracy']:.2%}"
         if "val_balanced_accuracy" in logs:
             line += f"  balanced {logs['val_balanced_accuracy']:.2%}"
-        print(line, flush=True)
+        if self.label:
+            print(line, flush=True)
+
+    def _title(self, epoch: int) -> str:
+        return f"{self.label} epoch {epoch + 1:>{len(str(self.epochs))}}/{self.epochs}"

@@ -67,6 +67,8 @@ def train_classifier(
         trained = fit_pqc(layers[0], layers[1:], train, validation, settings, **options)
     else:
         model = tf.keras.Sequential([tf.keras.Input(train[0].shape[1:]), *layers])
+        # A batch that is too large is refused here, and not from inside a graph.
+        model.compute_output_shape(train[0][: settings.batch_size].shape)
         trained = fit(model, train, validation, settings, **options)
     if settings.backend == "tfq":
         classifier = replace(classifier, body=[_on_fast_engine(layer) for layer in classifier.body])

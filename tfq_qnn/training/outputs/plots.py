@@ -11,6 +11,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 _SAMPLES = 24
 _SAMPLE_COLUMNS = 8
 _LONGEST_NAME = 16
+# In inches. A cell holds a picture under its caption.
+_CELL, _PICTURE_SIDE, _TITLE_HEIGHT = (1.4, 1.8), 1.3, 0.4
 
 
 def learning_curves(histories: Mapping[str, Mapping[str, Sequence[float]]], held_out: str) -> Figure:
@@ -65,22 +67,25 @@ def samples(
 ) -> Figure:
     """Plots images with their predictions. A row of values is shown in reading order."""
     predicted, rows = probabilities.argmax(axis=1), ceil(len(labels) / _SAMPLE_COLUMNS)
-    figure = Figure(figsize=(1.4 * _SAMPLE_COLUMNS, 1.8 * rows + 0.4))
-    # Fixed margins, because solving a layout for so many panels takes a second.
-    figure.subplots_adjust(0.01, 0.02, 0.99, 1 - 0.75 / figure.get_figheight(), wspace=0.08, hspace=0.36)
+    width, height = _SAMPLE_COLUMNS * _CELL[0], rows * _CELL[1] + _TITLE_HEIGHT
+    figure = Figure(figsize=(width, height))
+    # One pair of axes, in inches, because one for each image would take several times as long.
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.set_axis_off()
     right = np.sum(predicted == labels)
     figure.suptitle(f"{title}: {right} of the right predictions and {len(labels) - right} of the wrong ones")
-    for index, image in enumerate(images):
-        axes = figure.add_subplot(rows, _SAMPLE_COLUMNS, index + 1)
-        axes.imshow(_as_picture(image), cmap="gray", vmin=0, vmax=1, interpolation="none")
-        axes.set_axis_off()
-        caption, colour = (
-            f"{_shorten(class_names[predicted[index]])} ({probabilities[index].max():.0%})",
-            "black",
-        )
+    for index, picture in enumerate(map(_as_picture, images)):
+        row, column = divmod(index, _SAMPLE_COLUMNS)
+        middle, top = (column + 0.5) * _CELL[0], (rows - 1 - row) * _CELL[1] + _CELL[0]
+        tall, wide = _PICTURE_SIDE * np.array(picture.shape[:2]) / max(picture.shape[:2])
+        extent = middle - wide / 2, middle + wide / 2, top - tall, top
+        axes.imshow(picture, cmap="gray", vmin=0, vmax=1, interpolation="none", extent=extent)
+        caption = f"{_shorten(class_names[predicted[index]])} ({probabilities[index].max():.0%})"
+        colour = "black"
         if predicted[index] != labels[index]:
             caption, colour = f"{caption}\ntruly {_shorten(class_names[labels[index]])}", "tab:red"
-        axes.set_title(caption, fontsize=9, color=colour, parse_math=False)
+        axes.text(middle, top + 0.04, caption, ha="center", va="bottom", size=9, c=colour, parse_math=False)
+    axes.set(xlim=(0, width), ylim=(0, height))
     return figure
 
 
