@@ -73,6 +73,17 @@ def test_evaluate_finds_the_runs_test_images_after_the_folder_has_changed(run, e
     assert scores(evaluate("{}", out)) == pytest.approx(scores(expected))
 
 
+def test_a_limit_does_not_hide_that_the_data_of_a_format_1_run_have_changed(run, digits, tmp_path, capsys):
+    pictures, out = tmp_path / "pictures", tmp_path / "out"
+    save_pictures(pictures, digits.train.images[:100], digits.train.labels[:100], first=1)
+    run(f"qcnn {QUICK} --limit 6 --data {{}} --out {{}}", pictures, out)
+    (out / "splits.npz").unlink()
+    run("evaluate {}", out)
+    save_pictures(pictures, digits.test.images[:1], digits.test.labels[:1])
+    run("evaluate {}", out, status=1)
+    assert "has changed since training" in capsys.readouterr().err
+
+
 def test_the_limit_of_evaluate_replaces_that_of_the_run(run, evaluate, tmp_path):
     run(f"qcnn {QUICK} --limit 30 --out {{}}", tmp_path / "out")
     found = [
@@ -108,6 +119,13 @@ def test_other_digits_need_their_white_level_and_keep_all_ten_classes(run, evalu
     found = read_json(tmp_path / "out" / "metrics.json")
     assert found["class_names"] == list("0123456789")
     assert scores(evaluate("{}", tmp_path / "out")) == pytest.approx(scores(found["models"]["qcnn"]))
+
+    images, labels = small.images[300:400], small.target[300:400]
+    results = []
+    for pixels in (images / 16, np.uint8(images)):
+        np.savez(tmp_path / "more.npz", x=pixels, y=labels)
+        results.append(scores(evaluate("{} --data {}", tmp_path / "out", tmp_path / "more.npz")))
+    assert results[1] == pytest.approx(results[0])
 
     # The level described that file, and ordinary pictures have their own.
     files = save_pictures(tmp_path / "new", small.images[300:303, ..., None] / 16, small.target[300:303])

@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> None:
         elif result.test_accuracy_without_copies is not None:
             accuracy = percent(result.test_accuracy_without_copies)
             print(
-                f"Without the {metrics.test_copies:,} copies of training images, {name} has {accuracy} right."
+                f"Without copies of training images ({metrics.test_copies:,}), {name} has {accuracy} right."
             )
     print(f"The model, metrics and plots are in {folder}")
 

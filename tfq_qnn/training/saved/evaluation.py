@@ -1,5 +1,6 @@
 """Finds the images to test a saved model on."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,18 +13,21 @@ from tfq_qnn.training.saved.model import SavedModel
 from tfq_qnn.training.saved.splits import SPLITS_FILE, SplitRecord, joined
 from tfq_qnn.training.settings import QuanvSettings, Settings
 
+# A description gives the size of each split before any limit.
+_FULL_SIZES = re.compile(r": ([\d,]+) training(?:, ([\d,]+) validation.*?)? and ([\d,]+) test")
+
 
 @dataclass(frozen=True)
 class TrainingRun:
     """What the files beside a model say about its training.
 
     Attributes:
-        sizes: The numbers of training, validation and test images.
+        description: That of its data.
         record: Which images those were. A run of format 1 has none.
     """
 
     settings: Settings
-    sizes: tuple[int, ...]
+    description: str
     record: SplitRecord | None
 
     @classmethod
@@ -37,10 +41,10 @@ class TrainingRun:
         metrics = read_json(path)
         try:
             settings = read_settings(metrics["family"], metrics["settings"])
-            sizes = tuple(metrics[f"{split}_images"] for split in ("train", "validation", "test"))
+            description = str(metrics["data"])
         except (KeyError, TypeError, AttributeError, ValueError) as error:
             raise ValueError(f"{path}: its settings are damaged ({type(error).__name__}: {error})") from error
-        return cls(settings, sizes, SplitRecord.read(splits) if splits.is_file() else None)
+        return cls(settings, description, SplitRecord.read(splits) if splits.is_file() else None)
 
 
 def images_to_test(
@@ -89,7 +93,7 @@ def _own_images(
 def _recovered(saved: SavedModel, run: TrainingRun, reading: dict[str, Any]) -> SplitRecord:
     """Splits the data again, which gives the run's images only if they have not changed."""
     data = _load(saved, run.settings, reading)
-    if (len(data.train), len(data.validation), len(data.test)) != run.sizes:
+    if _FULL_SIZES.findall(data.description) != _FULL_SIZES.findall(run.description):
         raise ValueError(
             f"{run.settings.data}: has changed since training, and no {SPLITS_FILE} says which images were "
             "for testing; give --data"
@@ -113,6 +117,14 @@ def _other_images(
     data = _load(saved, settings, reading, whole=source != "digits")
     if settings.white_level and data.white_level:
         data = _load(saved, replace(settings, white_level=None), reading, whole=True)
+    # Bytes that stay within the run's own level, such as 0 to 16, are not dark ones.
+    level = run.settings.white_level if run else None
+    if (
+        level
+        and data.white_level
+        and round(data.test.images.max() * data.white_level) <= level < data.white_level
+    ):
+        data = _load(saved, replace(settings, white_level=level), reading, whole=True)
     if run is None or run.record is None:
         return data.test, [
             data.description,
