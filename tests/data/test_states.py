@@ -2,12 +2,14 @@
 
 from functools import reduce
 
+import cirq
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tfq_qnn.data import cluster_boundaries, load, read_states, spin_chain
+from tfq_qnn import circuits
+from tfq_qnn.data import cluster_boundaries, load, marginals, read_states, spin_chain
 
 PAULIS = {"I": np.eye(2), "X": np.eye(2)[::-1], "Y": np.array([[0, -1j], [1j, 0]]), "Z": np.diag([1, -1])}
 
@@ -165,3 +167,32 @@ def test_bad_states_are_refused(tmp_path, states, cause):
     for read in (load, read_states):
         with pytest.raises(ValueError, match=rf"a\.npz: .*{cause}"):
             read(tmp_path / "a.npz")
+
+
+@given(st.integers(1, 5), st.integers(1, 3))
+def test_marginals_are_cirqs_reduced_density_matrices(qubits, width):
+    state = cirq.testing.random_superposition(2**qubits, random_state=qubits)
+    for first, found in enumerate(marginals([state], width)[0]):
+        run = [(first + step) % qubits for step in range(min(width, qubits))]
+        matrix = cirq.density_matrix_from_state_vector(state, run)
+        np.testing.assert_allclose(found, (matrix.real + matrix.imag).ravel(), atol=1e-6)
+
+
+@pytest.mark.parametrize("spins", [4, 8, 12, 16])
+def test_the_circuits_of_tfq_prepare_those_states(real_data, spins):
+    stored = np.load(real_data / "tfi_chain.npz")
+    couplings, angles, energies = (stored[f"{spins}/{key}"][::8] for key in ("coupling", "angles", "energy"))
+    ring = circuits.line(spins)
+    bonds = list(zip(ring, [*ring[1:], ring[0]], strict=True))
+    prepared = circuits.states(
+        cirq.Circuit(
+            cirq.H.on_each(ring),
+            [((cirq.ZZ**zz).on_each(bonds), (cirq.X**x).on_each(ring)) for zz, x in each.T / np.pi],
+        )
+        for each in angles
+    )
+    pairs = marginals(prepared, 2).sum(axis=1)
+    zz, x = (pairs @ pauli(2, letters, (0, 1)).ravel() for letters in ("ZZ", "X"))
+    np.testing.assert_allclose(-zz - couplings * x, energies, atol=1e-3)
+    overlaps = (prepared * spin_chain("ising", spins, couplings).states).sum(axis=1)
+    np.testing.assert_allclose(np.abs(overlaps), 1, atol=1e-3)

@@ -110,10 +110,10 @@ def _add_studies(commands: Any) -> None:
     parser = _command(commands, "reproduce", "rerun the experiments of a paper", "studies:reproduce")
     parser.add_argument("paper", choices=papers.PAPERS)
     parser.add_argument(
-        "--data", default="mnist", metavar="SOURCE", help="mnist, or a copy of the full MNIST"
+        "--data", metavar="SOURCE", help="mnist (the default), or a copy of the full MNIST; cong takes none"
     )
     seeds = ", ".join(f"{name} {paper.seeds}" for name, paper in papers.PAPERS.items())
-    epochs = ", ".join(f"{name} {paper.preset.epochs}" for name, paper in papers.PAPERS.items())
+    epochs = ", ".join(f"{name} {paper.epochs}" for name, paper in papers.PAPERS.items())
     parser.add_argument("--seeds", type=_positive, metavar="N", help=f"seeds for each model ({seeds})")
     parser.add_argument("--epochs", type=_positive, metavar="N", help=f"epochs of each run ({epochs})")
     _add_workers(parser)

@@ -7,6 +7,7 @@ from tfq_qnn.data.images import read_images
 from tfq_qnn.data.loading import load, load_full_mnist
 from tfq_qnn.data.npz import read_states
 from tfq_qnn.data.phases import cluster_boundaries
+from tfq_qnn.data.states import marginals
 from tfq_qnn.data.table import read_features
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "fingerprints",
     "load",
     "load_full_mnist",
+    "marginals",
     "read_features",
     "read_images",
     "read_states",

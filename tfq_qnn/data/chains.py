@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.linalg import eigsh
+from threadpoolctl import threadpool_limits
 
 from tfq_qnn.data.limits import MAX_QUBITS, check_size
 
@@ -99,12 +100,14 @@ def spin_chain(model: str, spins: int, couplings: ArrayLike) -> GroundStates:
     signs = _z_values(np.arange(2**spins), chain.turned, spins)
 
     states, energies = np.empty((len(points), 2**spins)), np.empty(len(points))
-    for index, point in enumerate(points):
-        terms = (value * operator for value, operator in zip(np.atleast_1d(point), coupled, strict=True))
-        energies[index], vector = _lowest(sum(terms, fixed))
-        state = signs * (basis @ vector)
-        size = np.abs(state)
-        states[index] = state * np.sign(state[np.argmax(size >= size.max() / 3)])
+    # Threads gain little here, and on a busy machine they wait for each other.
+    with threadpool_limits(1, "blas"):
+        for index, point in enumerate(points):
+            terms = (value * operator for value, operator in zip(np.atleast_1d(point), coupled, strict=True))
+            energies[index], vector = _lowest(sum(terms, fixed))
+            state = signs * (basis @ vector)
+            size = np.abs(state)
+            states[index] = state * np.sign(state[np.argmax(size >= size.max() / 3)])
     return GroundStates(states, energies, points)
 
 

@@ -33,13 +33,19 @@ def cluster_boundaries(h1: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     return lower, upper
 
 
+def cluster_grid() -> np.ndarray:
+    """Returns the (h1, h2) of the cluster chain's phase diagram, `[16, 16, 2]`."""
+    return np.stack(
+        np.meshgrid(np.linspace(0.1, 1.5, 16), np.linspace(-1.6, 1.6, 16), indexing="ij"), axis=-1
+    )
+
+
 def read_chain(name: str) -> Source:
     """Solves the chain that a name such as `ising-16` asks for."""
     model, _, spins = name.partition("-")
     phases: tuple[str, ...]
     if model == "cluster":
-        grid = np.meshgrid(np.linspace(0.1, 1.5, 16), np.linspace(-1.6, 1.6, 16), indexing="ij")
-        couplings = np.stack(grid, axis=-1).reshape(-1, 2)
+        couplings = cluster_grid().reshape(-1, 2)
         labels = (couplings[:, 1] > np.array(cluster_boundaries(couplings[:, 0]))).sum(axis=0)
         phases, note = _CLUSTER_PHASES, "ground states on a 16x16 grid of h1 and h2"
     else:

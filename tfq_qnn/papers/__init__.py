@@ -23,14 +23,16 @@ class Paper:
 
     Attributes:
         name: That of its package here, whose `study.reproduce` reruns it, and the `kind` of its study.
-        preset: What `--preset paper` means for the command of its family.
+        preset: What `--preset paper` means for the command of its family, if the paper has one.
         seeds: How many a reproduction has by default.
+        epochs: Likewise, for each of its runs.
         has_section: Whether its package has a `report.SECTION`, in place of the plain comparison.
     """
 
     name: str
-    preset: Settings
+    preset: Settings | None
     seeds: int
+    epochs: int
     has_section: bool = False
 
     def reproduce(self, source: str | None, folder: Path, **options: Any) -> "Study":
@@ -38,18 +40,20 @@ class Paper:
         return pkgutil.resolve_name(f"{__name__}.{self.name}.study:reproduce")(source, folder, **options)
 
 
+_MATTERN, _UPADHYAY = MatternSettings.preset(), UpadhyaySettings.preset()
 PAPERS = {
     paper.name: paper
     for paper in (
-        Paper("mattern", MatternSettings.preset(), seeds=10, has_section=True),
-        Paper("upadhyay", UpadhyaySettings.preset(), seeds=5),
+        Paper("mattern", _MATTERN, seeds=10, epochs=_MATTERN.epochs, has_section=True),
+        Paper("upadhyay", _UPADHYAY, seeds=5, epochs=_UPADHYAY.epochs),
+        Paper("cong", None, seeds=3, epochs=100, has_section=True),
     )
 }
 
 
 def presets(family: str) -> dict[str, Settings]:
     """Returns the preset that a family takes from its paper, by its name on the command line."""
-    [preset] = (paper.preset for paper in PAPERS.values() if paper.preset.family == family)
+    [preset] = (paper.preset for paper in PAPERS.values() if paper.preset and paper.preset.family == family)
     return {"paper": preset}
 
 
