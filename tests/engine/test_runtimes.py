@@ -12,9 +12,11 @@ import numba
 import numpy as np
 import pytest
 import sympy
+from hypothesis import given
+from hypothesis import strategies as st
 from reference import random_circuit
 
-from tfq_qnn.engine import NUMPY, Engine, TooCostlyError
+from tfq_qnn.engine import NUMPY, Engine, TooCostlyError, angle_computation
 from tfq_qnn.engine.planning import gradient
 from tfq_qnn.engine.runtimes.native import workers
 
@@ -143,3 +145,23 @@ def test_a_new_process_compiles_nothing_and_imports_no_framework():
         assert not {"tensorflow", "keras", "jax", "torch"} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@given(st.integers(1, 40), st.integers(1, 2100), st.sampled_from(["C", "F"]), st.sampled_from("fd"))
+def test_rows_of_any_width_pass_through_the_kernel(width, count, order, dtype):
+    symbols = sympy.symbols(f"x:{width}")
+    copy = angle_computation(symbols[::-1], symbols, [], dtype)
+    rows = np.arange(count * width, dtype=dtype).reshape((count, width), order=order)
+    np.testing.assert_array_equal(copy.native([[], rows])[0], rows[:, ::-1])
+
+
+def test_shots_do_not_depend_on_the_number_of_threads(monkeypatch):
+    x, qubit, results = sympy.Symbol("x"), cirq.q(0), []
+    shots = Engine([([cirq.rx(x)(qubit)], [cirq.Z(qubit)])], [qubit], [x], []).computation(1000)
+    for threads in 1, 3:
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
+        results += shots.native([[], np.ones((2**15, 1))], [0, 1])
+    np.testing.assert_array_equal(*results)
+    # Each block of rows has its own random numbers.
+    correlations = np.corrcoef(results[0].reshape(4, -1))
+    np.testing.assert_allclose(correlations, np.eye(4), atol=0.05)
