@@ -77,16 +77,6 @@ def test_functional_and_subclassed_models_agree_at_any_batch_size():
     assert np.isfinite(subclassed.fit(X, Y, verbose=0).history["loss"]).all()
 
 
-@pytest.mark.parametrize(
-    ("name", "options"), [("qcnn", {}), ("quanv", {"encoder": "neqr"}), ("circuit", {"shots": 10**8})]
-)
-def test_saved_model_export(name, options, tmp_path):
-    model = sequential(LAYERS[name](**options))
-    model.export(str(tmp_path / "export"))
-    loaded = tf.saved_model.load(str(tmp_path / "export"))
-    np.testing.assert_allclose(loaded.serve(X), model(X), atol=2e-3)
-
-
 def test_a_frozen_layer_keeps_its_weights():
     model = sequential(LAYERS["quanv"](trainable=False))
     start = model.layers[0].get_weights()[0]

@@ -83,7 +83,9 @@ def test_asking_for_a_missing_tfq_says_why(reports):
 
 
 def test_the_layers_work_under_keras_2(tmp_path):
-    tests = [Path(__file__).with_name(name) for name in ("test_keras.py", "test_files.py")]
+    tests = [
+        Path(__file__).with_name(name) for name in ("test_keras.py", "test_files.py", "test_tensorflow.py")
+    ]
     options = ["-q", "-n", "0", "-p", "no:cacheprovider", "--basetemp", tmp_path]
     environment = os.environ | {"TF_USE_LEGACY_KERAS": "1"}
     subprocess.run([sys.executable, "-m", "pytest", *options, *tests], env=environment, check=True)

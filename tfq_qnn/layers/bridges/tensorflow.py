@@ -9,15 +9,17 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.eager import record
 from tensorflow.python.ops.control_flow_util import GraphOrParentsInXlaContext
+from tensorflow.python.ops.gradients_util import PossibleTapeGradientTypes
 from tensorflow.python.saved_model.save_context import in_save_context
 
 from ...engine import Computation
 from .base import RUNTIME_VARIABLE, Backward, Bridge, Forward, Tensor, Tensors, Wanted, is_exporting
 
 _UNSAVEABLE = (
-    "This function was traced to call tfq_qnn's native runtime, which a SavedModel cannot hold. Use "
-    f"model.export, or set {RUNTIME_VARIABLE}=graph before the function is first called."
+    "This concrete function was traced to call tfq_qnn's native runtime, which a SavedModel cannot hold. "
+    f"Use model.export, save the tf.function itself, or set {RUNTIME_VARIABLE}=graph before tracing."
 )
+_NO_FORWARD_MODE = "A quantum layer takes forward mode only eagerly and in its weights: use a GradientTape."
 
 
 class TensorFlow(Bridge):
@@ -103,14 +105,17 @@ class TensorFlow(Bridge):
     def attach(self, forward: Forward, backward: Backward, arguments: Tensors, seed: Any) -> Tensors:
         if tf.executing_eagerly() and not record.could_possibly_record():
             return forward(arguments, seed)
+        if not tf.executing_eagerly():
+            # A gradient's own gradient can reach only the tensors of the graph that it was traced in.
+            arguments = [tf.identity(argument) for argument in arguments]
+            seed = None if seed is None else tf.identity(seed)
         with record.stop_recording():
             outputs: Tensors = [tf.stop_gradient(output) for output in forward(arguments, seed)]
-        # One pass gives all the slopes that a tape watches. Any other has a pass of its own, which runs
-        # only if it is asked for after all: TensorFlow cannot prune inside a callback.
-        watched = tuple(
-            i for i, argument in enumerate(arguments) if record.should_record_backprop([argument])
-        )
-        for wanted in [watched] * bool(watched) + [(i,) for i in range(len(arguments)) if i not in watched]:
+        # One pass gives all the slopes that a tape watches. A graph may be asked for the others later,
+        # so there each has a pass of its own, which can be pruned as the inside of a callback cannot.
+        watched = tuple(i for i, argument in enumerate(arguments) if PossibleTapeGradientTypes([argument]))
+        others = [] if tf.executing_eagerly() else [(i,) for i in range(len(arguments)) if i not in watched]
+        for wanted in [watched] * bool(watched) + others:
             outputs = _depending_on(outputs, wanted, backward, arguments, seed)
         return outputs
 
@@ -119,10 +124,15 @@ class TensorFlow(Bridge):
     ) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(values)
-            result = function(values)
-        return result, lambda slope: tf.convert_to_tensor(
-            tape.gradient(result, values, slope, tf.UnconnectedGradients.ZERO)
-        )
+            result, witness = function(values), tf.identity(values)
+
+        def pull_back(slope: Tensor) -> Tensor:
+            found = tape.gradient([result, witness], values, [slope, tf.zeros_like(values)])
+            if found is None:  # A ForwardAccumulator has paused the tape.
+                raise LookupError(_NO_FORWARD_MODE)
+            return tf.convert_to_tensor(found)
+
+        return result, pull_back
 
     def require(self, holds: Tensor, message: str, values: Tensor) -> Tensor:
         if _is_under_xla():  # It would drop the assertion, with a warning.
@@ -145,15 +155,12 @@ class TensorFlow(Bridge):
                 tf.constant(result)
                 for result in computation.native(arrays, None if seed is None else seed.numpy())
             ]
-        graph, size = tf.compat.v1.get_default_graph(), len(arguments)
-        while hasattr(graph, "mark_as_unsaveable"):
-            graph.mark_as_unsaveable(_UNSAVEABLE)
-            graph = graph.outer_graph
-        results = tf.numpy_function(
+        size = len(arguments)
+        results = call_python(
             lambda *arrays: computation.native(arrays[:size], *arrays[size:]),
             [*arguments] if seed is None else [*arguments, seed],
             [tf.as_dtype(computation.dtype)] * len(computation.outputs),
-            stateful=False,
+            _UNSAVEABLE,
         )
         results = tf.nest.flatten(results)
         for result, (width, per_sample) in zip(results, computation.outputs, strict=True):
@@ -164,7 +171,7 @@ class TensorFlow(Bridge):
         return _has_gpu()
 
     def _forbids_callbacks(self) -> bool:
-        return not tf.executing_eagerly() and (_is_under_xla() or in_save_context() or is_exporting())
+        return _is_under_xla() or _is_being_saved()
 
 
 class CheckpointEntry(tf.train.experimental.PythonState):
@@ -178,6 +185,17 @@ class CheckpointEntry(tf.train.experimental.PythonState):
 
     def deserialize(self, string_value: str) -> None:
         self._read(string_value)
+
+
+def call_python(function: Callable[..., Any], arguments: Tensors, dtypes: Any, refusal: str) -> Any:
+    """Does `tf.numpy_function`, but saving it fails with `refusal`. TensorFlow would save a dead link."""
+    if _is_being_saved():
+        raise ValueError(refusal)
+    graph = None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
+    while graph is not None and hasattr(graph, "mark_as_unsaveable"):
+        graph.mark_as_unsaveable(refusal)
+        graph = graph.outer_graph
+    return tf.numpy_function(function, arguments, dtypes, stateful=False)
 
 
 def _depending_on(
@@ -203,6 +221,10 @@ def _depending_on(
 
 def _is_under_xla() -> bool:
     return not tf.executing_eagerly() and GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph())
+
+
+def _is_being_saved() -> bool:
+    return not tf.executing_eagerly() and (in_save_context() or is_exporting())
 
 
 @cache

@@ -16,6 +16,12 @@ from ...simulation import Job
 from ...simulation.readout import Observable
 from ...simulation.spec import CircuitSpec
 from ..bridges import Bridge, bridge
+from ..bridges.tensorflow import call_python
+
+_NO_EXPORT = (
+    "This encoder builds TFQ's circuits in Python, which a SavedModel cannot hold. "
+    "Export the layer with backend='fast'."
+)
 
 
 class Method:
@@ -102,7 +108,7 @@ def encode(spec: CircuitSpec, parts: Sequence[Part], noise: Noise | None, sample
                 inverse.ravel()
             ]
 
-        return tf.reshape(tf.numpy_function(build, [samples], tf.string, stateful=False), [-1])
+        return tf.reshape(call_python(build, [samples], tf.string, _NO_EXPORT), [-1])
     template = tfq.convert_to_tensor([translator.circuit(spec.operations(parts, noise, readout=False))])
     names = tf.constant([symbol.name for symbol in translator.symbols.values()], tf.string)
     values = translator.angles(samples.dtype.name)(
