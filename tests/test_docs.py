@@ -24,6 +24,8 @@ SCRIPTS = {
     "noise_study.py": ("--quick --out results", "Wrote results"),
     "benchmark.py": ("--quick --out results", r"threshold-2x2 \| \d[^|]* \| \d"),
 }
+# These need another Keras back end, and `layers/test_frameworks.py` runs them.
+OTHER_SCRIPTS = {"grid_search.py", "qcnn_jax.py", "qcnn_torch.py"}
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +56,7 @@ def test_the_tutorial(monkeypatch):
 
 
 def test_no_script_is_left_out():
-    assert {path.name for path in ROOT.glob("experiments/*.py")} == set(SCRIPTS)
+    assert {path.name for path in ROOT.glob("experiments/*.py")} == {*SCRIPTS, *OTHER_SCRIPTS}
 
 
 @pytest.mark.parametrize("name", SCRIPTS)

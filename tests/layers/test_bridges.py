@@ -4,8 +4,9 @@ import cirq
 import numpy as np
 import pytest
 import sympy
+from reference import cirq_values, finite_differences
 
-from tfq_qnn import CircuitLayer, Quanv2D
+from tfq_qnn import QCNN, CircuitLayer, Quanv2D
 from tfq_qnn.layers.framework import as_array, keras
 
 FRAMEWORK = keras.backend.backend()
@@ -96,6 +97,27 @@ def test_shots_are_fresh_and_their_gradient_is_exact():
     assert first.mean() == pytest.approx(mean, abs=0.003)
     assert first.std() == pytest.approx(np.sqrt((1 - mean**2) / 10_000), rel=0.2)
     np.testing.assert_allclose(derivatives(layer, x)[0], derivatives(two_rotations(), x)[0], rtol=0.01)
+
+
+def test_noise_equals_cirqs_density_matrix():
+    layer, x = two_rotations(noise=cirq.amplitude_damp(0.2)), np.array([[0.9]])
+
+    def expected(x):
+        return cirq_values(layer.to_cirq(x[0]), layer.observables)[0]
+
+    assert as_array(layer(x))[0, 0] == pytest.approx(expected(x), abs=1e-6)
+    slope = finite_differences(lambda x: expected(x) ** 2, x, step=1e-2)
+    np.testing.assert_allclose(derivatives(layer, x)[1], slope, atol=1e-4)
+
+
+def test_complex_states_train():
+    layer, states = QCNN(2, encoder="state", seed=0), np.array([[1, 1j, 0, 0], [0, 1, 1, 0]]) / np.sqrt(2)
+    model = keras.Sequential([keras.Input((4,), dtype="complex64"), layer])
+    model.compile(keras.optimizers.SGD(0.001), "mse")
+    values = np.array([cirq_values(layer.to_cirq(state), layer.observables) for state in states])
+    losses = model.fit(states, np.ones((2, 1)), epochs=2, verbose=0).history["loss"]
+    assert losses[0] == pytest.approx(np.mean((values - 1) ** 2), abs=1e-5)
+    assert losses[1] < losses[0]
 
 
 def test_noisy_neqr_trains():

@@ -135,6 +135,7 @@ class QuantumLayer(Layer):
             regularizer=self.regularizer,
             constraint=self.constraint,
         )
+        bridge.announce_weights(self)
         self._made.job = job
 
     @property

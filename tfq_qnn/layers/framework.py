@@ -8,10 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 # `tf.keras` is Keras 2 or 3, as the environment chose. Under JAX or PyTorch, TensorFlow is not imported.
-_follows_tensorflow = "tensorflow" in sys.modules or os.environ.get("TF_USE_LEGACY_KERAS", "").lower() in (
-    "1",
-    "true",
-)
+_wants_keras_2 = os.environ.get("TF_USE_LEGACY_KERAS", "").lower() in ("1", "true")
+_follows_tensorflow = _wants_keras_2 or sys.modules.get("tensorflow") is not None
 keras: Any = import_module("tensorflow").keras if _follows_tensorflow else import_module("keras")
 register = keras.utils.register_keras_serializable(package="tfq_qnn")
 

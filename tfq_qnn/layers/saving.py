@@ -18,6 +18,7 @@ _PUBLIC = (
     *("", "activations", "constraints", "dtype_policies", "initializers", "layers", "losses", "metrics"),
     *("mixed_precision", "models", "ops", "optimizers", "regularizers"),
 )
+_TORCH_OPTIMIZERS = "keras.src.backend.torch.optimizers."
 _DATA = ("__bytes__", "__ellipsis__", "__keras_tensor__", "__numpy__", "__slice__", "__tensor__", "__tuple__")
 # These layers hold a program, or call whichever method their config names.
 _PROGRAMS = frozenset(
@@ -65,12 +66,13 @@ def load_model(path: str | Path, **options: Any) -> Any:
         raise FileNotFoundError(f"{path}: no such file")
     if path.suffix != ".keras" or not zipfile.is_zipfile(path):
         raise ValueError(f"{path}: not a whole .keras file")
-    known = _Known(options.get("custom_objects") or {})
+    own = options.pop("custom_objects", None) or {}
     try:
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
             objects = list(_objects(json.loads(archive.read("config.json"))))
-        unknown = next(filter(None, map(known.find_unknown, objects)), None)
+        own = {**_portable_optimizers(objects), **own}
+        unknown = next(filter(None, map(_Known(own).find_unknown, objects)), None)
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise ValueError(f"{path}: not a whole .keras file ({error})") from None
     if "model.weights.npz" in names:
@@ -80,7 +82,14 @@ def load_model(path: str | Path, **options: Any) -> Any:
             f"{path}: loading {unknown} could run code. If it is a class or named function of your own, "
             "register it with @keras.utils.register_keras_serializable() or pass it in `custom_objects`."
         )
-    return keras.models.load_model(path, safe_mode=True, **options)
+    return keras.models.load_model(path, custom_objects=own, safe_mode=True, **options)
+
+
+def _portable_optimizers(objects: list[dict[str, Any]]) -> dict[str, type]:
+    """Under PyTorch, Keras saves an optimiser as a private class that no other back end can run."""
+    public = dict(inspect.getmembers(keras.optimizers, inspect.isclass))
+    names = {node["class_name"] for node in objects if str(node.get("module")).startswith(_TORCH_OPTIMIZERS)}
+    return {name: public[name] for name in names & public.keys()}
 
 
 def _objects(node: Any) -> Iterator[dict[str, Any]]:

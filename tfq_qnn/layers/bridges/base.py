@@ -90,6 +90,10 @@ class Bridge(Operations, ABC):
         """Keeps the framework from rewriting a function's source."""
         return function
 
+    def announce_weights(self, layer: Any) -> None:
+        """Shows the framework the weights that a layer has made before its first call."""
+        return
+
     def seeds(self, seed: int) -> Any:
         """Returns what `next_seed` draws from. A layer keeps it as an attribute."""
         return np.random.default_rng(seed)

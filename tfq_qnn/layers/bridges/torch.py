@@ -62,6 +62,7 @@ class _Rule(torch.autograd.Function):
 
 class Torch(Bridge):
     xp = _LikeNumpy(None)
+    checks_under_jit = True
 
     def for_call(self, values: Tensor) -> Bridge:
         bridge = super().for_call(values)
@@ -76,6 +77,14 @@ class Torch(Bridge):
         generator = torch.Generator(self.xp.device)
         generator.manual_seed(int(np.random.default_rng([*seed, int(stream)]).integers(2**63)))
         return lambda counts, chances: torch.binomial(counts, chances, generator)
+
+    def untranslated(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """`torch.compile` goes around the layer, which so keeps its runtime and its checks."""
+        return torch.compiler.disable(function)
+
+    def announce_weights(self, layer: Any) -> None:
+        """Keras would wait for the first call, and an optimiser made before it would miss the weights."""
+        layer._post_build()
 
     def tensor(self, values: Any, dtype: str) -> Tensor:
         converted = self.xp.asarray(getattr(values, "value", values))
