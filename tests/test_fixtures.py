@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from tfq_qnn import QCNN, load_model
 from tfq_qnn.files import FORMAT_VERSION, read_json
@@ -20,6 +21,15 @@ STORED = json.loads((FOLDER / "outputs.json").read_text())
 def test_a_model_gives_its_stored_outputs(name):
     model = load_model(FOLDER / f"{name}.keras")
     np.testing.assert_allclose(model(np.float32(STORED["images"])), STORED["outputs"][name], atol=1e-5)
+
+
+def test_a_tensorflow_checkpoint_restores_the_weights(tmp_path):
+    layer = QCNN(2, seed=0)
+    weights = layer.get_weights()[0] + 1
+    stored = tf.train.Checkpoint(parameters=tf.Variable(weights))
+    path = tf.train.Checkpoint(layer=stored).write(tmp_path / "old")
+    tf.train.Checkpoint(layer=layer).read(path).assert_nontrivial_match()
+    np.testing.assert_array_equal(layer.get_weights()[0], weights)
 
 
 def test_the_metrics_give_their_scores_and_settings():

@@ -315,6 +315,8 @@ class QuantumLayer(Layer):
         if save_type == "checkpoint" and self._made.job is not None:
             from .bridges.tensorflow import CheckpointEntry
 
+            # The weight's name in format 1. As an attribute, it would hide a method of PyTorch's modules.
+            children["parameters"] = self.angles
             self._made.entry = children[_DIGEST] = self._made.entry or CheckpointEntry(
                 lambda: json.dumps(self._digest().tolist()),
                 lambda text: check_digest(json.loads(text), self._digest(), self.name),
