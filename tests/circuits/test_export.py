@@ -1,5 +1,3 @@
-import sys
-
 import cirq
 import numpy as np
 import pytest
@@ -13,18 +11,13 @@ from qiskit.quantum_info import DensityMatrix, Operator, Statevector
 from tfq_qnn.circuits import (
     FRQI,
     NEQR,
-    Resources,
     as_noise,
-    controlled,
     elementary,
-    estimate,
     from_json,
-    get_device,
     line,
     observables_to_qiskit,
     qcnn_circuit,
     random_ansatz,
-    resources,
     to_cirq_json,
     to_qasm,
     to_qiskit,
@@ -133,64 +126,8 @@ def test_qasm_keeps_a_reset(version, reader):
         (lambda: to_qasm(QCNN, []), "one or more"),
         (lambda: to_qiskit(cirq.Circuit(cirq.rx(sympy.Symbol("t"))(Q[0]))), r"\['t'\]"),
         (lambda: to_qiskit(QCNN, Q[:3]), "lacks"),
-        (lambda: estimate([QCNN.with_noise(cirq.bit_flip(0.1))], OBSERVABLES), "device='aer'"),
-        (lambda: estimate([QCNN], OBSERVABLES, precision=0), "positive"),
     ],
 )
 def test_bad_exports_are_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
-
-
-def test_resources_as_written():
-    gates = [cirq.H(Q[0]), cirq.H(Q[1]), controlled(cirq.X, Q[2], Q[:2]), cirq.X(Q[0])]
-    assert resources(cirq.Circuit(as_noise(0.1).apply(gates), cirq.measure(Q[2]))) == Resources(3, 3, 4, 1)
-    assert resources(elementary(cirq.Circuit(gates))).two_qubit_gates == 6
-    assert resources(QCNN).depth == to_qiskit(QCNN).depth()
-
-
-def test_the_default_estimator_is_exact():
-    circuits = [QCNN, *FILTERS, cirq.Circuit(cirq.X(Q[3]))]
-    np.testing.assert_allclose(estimate(circuits, OBSERVABLES), [exact(each) for each in circuits], atol=1e-8)
-    assert estimate([], OBSERVABLES).shape == (0, 3)
-
-
-def test_aer_is_exact_and_runs_channels():
-    pytest.importorskip("qiskit_aer")
-    circuits = [QCNN, *FILTERS]
-    np.testing.assert_allclose(
-        estimate(circuits, OBSERVABLES, device="aer"), [exact(each) for each in circuits], atol=1e-6
-    )
-    noisy = cirq.Circuit(as_noise(cirq.amplitude_damp(0.1)).apply(FILTERS[0]))
-    np.testing.assert_allclose(
-        estimate([noisy], OBSERVABLES, device="aer", seed=0)[0], exact(noisy), atol=0.06
-    )
-
-
-def test_a_fake_device_follows_the_layout():
-    pytest.importorskip("qiskit_ibm_runtime")
-    device = get_device("fake_manila")
-    # A star does not fit the device's line, so the qubits must move.
-    star = cirq.Circuit(cirq.X(Q[0]), cirq.ry(1.0)(Q[3]), cirq.H(Q[1]), [cirq.CNOT(Q[3], q) for q in Q[:3]])
-    observables = [cirq.Z(q) for q in Q]
-    values = estimate([star], observables, device=device, precision=0.02, seed=0)
-    np.testing.assert_allclose(values[0], exact(star, observables), atol=0.2)
-    assert resources(star, device).two_qubit_gates > resources(star).two_qubit_gates
-    with pytest.raises(ValueError, match="needs 6 qubits; fake_manila has 5"):
-        resources(cirq.Circuit(cirq.H.on_each(line(6))), device)
-    with pytest.raises(ValueError, match=r"'manilla'.*'fake_manila'"):
-        get_device("manilla")
-
-
-def test_an_old_aer_runs_apart_from_tensorflow(monkeypatch):
-    aer = pytest.importorskip("qiskit_aer")
-    monkeypatch.setattr(aer, "__version__", "0.17.2")
-    monkeypatch.setitem(sys.modules, "tensorflow", sys.modules.get("tensorflow"))
-    monkeypatch.setattr(aer.AerSimulator, "run", lambda *args, **options: pytest.fail("It would crash."))
-    np.testing.assert_allclose(estimate([QCNN], OBSERVABLES, device="aer")[0], exact(QCNN), atol=1e-6)
-
-
-def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "qiskit_aer", None)
-    with pytest.raises(ImportError, match=r"tfq_qnn\[hardware\]"):
-        get_device("aer")

@@ -172,7 +172,6 @@ def test_an_own_encoder_must_be_registered_and_then_saves():
         ({"value_range": (1, 0)}, "low < high"),
         ({"backend": "gpu"}, "'fast', 'tfq'"),
         ({"backend": cirq.Simulator()}, "shots"),
-        ({"gradient": "parameter_shift"}, "backend='tfq'"),
         ({"initializer": "averaging"}, "layout='tree'"),
         ({"initializer": "glorious"}, "Keras initialiser"),
         ({"shots": 0}, "shots"),

@@ -1,11 +1,13 @@
 """The Cirq circuits that define every model. Nothing here needs TensorFlow."""
 
+from importlib import import_module
+from typing import Any
+
 from ._checks import check_choice, check_count
 from .ansatz import Ansatz, as_ansatz, balanced_ansatz, layered_ansatz, random_ansatz
 from .assembly import Assembly, Part, Slot, qcnn_circuit, qcnn_layout
 from .blocks import CONV_BLOCKS, POOL_BLOCKS, Block, as_block, conv_block, pool_block
 from .conversion import elementary, observables_to_qiskit, to_qiskit
-from .devices import Resources, estimate, get_device, resources
 from .drawing import draw
 from .encoders import ENCODERS, FRQI, NEQR, Amplitude, Angle, DenseAngle, Encoder, Threshold, as_encoder
 from .export import to_cirq_json, to_qasm
@@ -39,7 +41,6 @@ __all__ = [
     "Noise",
     "Part",
     "Pool",
-    "Resources",
     "Slot",
     "Threshold",
     "as_ansatz",
@@ -56,11 +57,9 @@ __all__ = [
     "defer_measurements",
     "draw",
     "elementary",
-    "estimate",
     "flat_circuit",
     "from_json",
     "from_qiskit",
-    "get_device",
     "is_gate",
     "layered_ansatz",
     "line",
@@ -69,7 +68,6 @@ __all__ = [
     "qcnn_circuit",
     "qcnn_layout",
     "random_ansatz",
-    "resources",
     "states",
     "substitute",
     "tfq_operations",
@@ -80,3 +78,10 @@ __all__ = [
     "to_z_basis",
     "without_entanglement",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Offers the functions of `tfq_qnn.devices` that take Cirq circuits. That package builds on this one."""
+    if name not in ("Resources", "estimate", "get_device", "resources"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("tfq_qnn.devices"), name)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tfq_qnn.circuits import resources, to_cirq_json, to_qasm
+from tfq_qnn.circuits import to_cirq_json
 from tfq_qnn.cli.output import check_out_file, print_table
 from tfq_qnn.files import write_text
 from tfq_qnn.layers import QuantumLayer, Quanv2D
@@ -17,10 +17,10 @@ from tfq_qnn.training.saved.model import SavedModel
 def draw(arguments: Namespace) -> None:
     """Draws one circuit with its trained angles, and counts its gates."""
     layer, sample, options = _choose(arguments)
-    circuit = layer.to_cirq(sample, noisy=False, **options)
-    counts = {"as written": resources(circuit)}
-    if arguments.device:
-        counts[f"transpiled for {arguments.device}"] = resources(circuit, arguments.device)
+    written = layer.replace(device=None) if layer.device else layer
+    counts = {"as written": written.resources(sample, **options)}
+    if device := arguments.device or layer.device:
+        counts[f"transpiled for {device}"] = layer.resources(sample, device=arguments.device, **options)
     form = arguments.format or ("svg" if _suffix(arguments) == ".svg" else "text")
     _write(arguments, layer.draw(sample, by=arguments.by, format=form, **options))
     rows = [
@@ -41,12 +41,11 @@ def draw(arguments: Namespace) -> None:
 def export(arguments: Namespace) -> None:
     """Writes one circuit with its encoder, trained weights and measurement."""
     layer, sample, options = _choose(arguments)
-    circuit = layer.to_cirq(sample, **options)
     form = arguments.format or ("cirq" if _suffix(arguments) == ".json" else "qasm3")
     if form == "cirq":
-        _write(arguments, to_cirq_json(circuit, layer.observables))
+        _write(arguments, to_cirq_json(layer.to_cirq(sample, **options), layer.observables))
     else:
-        _write(arguments, to_qasm(circuit, layer.observables, version=int(form[-1])))
+        _write(arguments, layer.to_qasm(sample, version=int(form[-1]), **options))
 
 
 def _choose(arguments: Namespace) -> tuple[QuantumLayer, np.ndarray, dict[str, Any]]:

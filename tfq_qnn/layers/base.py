@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from math import prod
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import cirq
@@ -11,11 +12,13 @@ import sympy
 
 from .. import circuits
 from ..circuits import Encoder, Noise, check_choice, check_count
+from ..devices import Resources, Routing
 from ..engine import NUMPY, Operations
 from ..simulation import Job
 from ..simulation.exports import TrainedCircuits
 from ..simulation.inputs import InputRules, ValueRange, nan_unless
 from ..simulation.readout import Observable
+from ..simulation.routed import Placement
 from ..simulation.spec import CircuitSpec
 from ..simulation.states import takes_states
 from . import tfq
@@ -46,9 +49,11 @@ class QuantumLayer(Layer):
         backend: "fast" (the exact engine), "tfq", or a `cirq.Sampler`, which needs `shots`. A sampler is
             a connection and is not saved: the model loads on the fast backend.
         noise: A depolarising probability, a Cirq channel or a `Noise`. It follows every gate.
+        device: A Qiskit backend, or a name such as "fake_manila". The circuit is transpiled for it once, and
+            simulated with its errors in place of `noise`. The attribute holds its name.
         shots: Estimates each output from this many measurements. By default, outputs are exact.
         trajectories: How many noisy runs are averaged where noise is not exact: on TFQ, and for NEQR.
-        gradient: "adjoint", or "parameter_shift" through TFQ.
+        gradient: "adjoint", or "parameter_shift", which has the noise of `shots` for each shifted circuit.
         seed: Sets the first weights, any random circuit, and the fast backend's shots.
         initializer: "uniform" (over a full turn), "identity" (small angles), "averaging" (for a tree),
             "auto" (averaging for a tree, otherwise uniform), or a Keras initialiser or its name.
@@ -59,7 +64,7 @@ class QuantumLayer(Layer):
     """
 
     _settings: ClassVar[tuple[str, ...]] = (
-        *("backend", "noise", "shots", "trajectories", "gradient", "seed"),
+        *("backend", "noise", "device", "shots", "trajectories", "gradient", "seed"),
         *_WEIGHT_OPTIONS,
     )
     _how_to_change = "use `layer.replace({}=...)`, which returns a copy"
@@ -74,6 +79,7 @@ class QuantumLayer(Layer):
         *,
         backend: str | cirq.Sampler = "fast",
         noise: float | cirq.Gate | Noise | None = None,
+        device: Any = None,
         shots: int | None = None,
         trajectories: int = 32,
         gradient: str = "adjoint",
@@ -95,9 +101,14 @@ class QuantumLayer(Layer):
         check_choice("gradient", gradient, GRADIENTS)
         if backend != "fast":
             tfq.module()
-        elif gradient == "parameter_shift":
-            raise ValueError("gradient='parameter_shift' runs through TFQ: pass backend='tfq' with it.")
         self.backend, self.gradient, self.noise = backend, gradient, circuits.as_noise(noise)
+        if device is not None and (backend != "fast" or self.noise):
+            raise ValueError(
+                "A device has its own noise, and is simulated on the fast backend: "
+                "with `device`, pass noise=None and backend='fast'."
+            )
+        placement = None if device is None else Placement.of(device)
+        self.device = placement and placement.name
         self.shots = None if shots is None else check_count("shots", shots, high=MAX_SHOTS)
         self.trajectories = check_count("trajectories", trajectories, high=MAX_TRAJECTORIES)
         self.seed = None if seed is None else check_count("seed", seed, low=0, high=2**32 - 1)
@@ -109,12 +120,15 @@ class QuantumLayer(Layer):
         # On TensorFlow, Keras turns XLA on wherever it sees a GPU, and that would drop the checks.
         self.supports_jit = bridge.checks_under_jit
         self._made = _Made()
+        self._made.placement, self._made.rng = placement, np.random.default_rng(self._seed)
 
     def _assemble(
         self, spec: CircuitSpec, shape: tuple[int, ...], low: float = 0.0, tree: Any = None
     ) -> None:
         """Takes the circuits and makes their weights; `first_angles` explains the last two arguments."""
         sampler = self.backend if isinstance(self.backend, cirq.Sampler) else None
+        if self._made.placement:
+            self._made.placement = self._made.placement.routed(spec, self._digest_of(spec))
         job = Job(
             spec,
             self.noise,
@@ -124,6 +138,7 @@ class QuantumLayer(Layer):
             self.dtype,
             sampler,
             self._usual_batch,
+            self.routing,
         )
         is_random = self.backend == "fast" and (job.samples_encoder_noise or bool(self.shots))
         self._generator = bridge.seeds(self._seed) if is_random else None
@@ -242,20 +257,37 @@ class QuantumLayer(Layer):
         """The fast backend's method, with its estimates of work and memory."""
         return self._backend().plan
 
+    @property
+    def routing(self) -> Routing | None:
+        """With `device`: the transpiled circuits, and the errors of their gates."""
+        return self._made.placement.routing if self._made.placement else None
+
     def __dir__(self) -> Iterable[str]:
         # Keras reads every attribute that it can list when it saves or loads, and these two take work.
         return set(super().__dir__()) - {"observables", "plan"}
 
     def to_cirq(self, x: Any, filter: int = 0, *, noisy: bool = True) -> cirq.Circuit:
-        """Returns the whole bound circuit for one sample, or for one patch of a quanvolution."""
-        return self._trained().bound(self._one_sample(x), filter, self.noise if noisy else None)[0]
+        """Returns the whole bound circuit for one sample, or for one patch of a quanvolution.
+
+        With `device` it is the routed one. Each qubit is named for where it ends, so `observables` apply.
+        """
+        return self._trained().to_cirq(self._one_sample(x)[0], filter, noisy)
 
     def to_qiskit(self, x: Any, filter: int = 0, *, noisy: bool = True) -> "QuantumCircuit":
-        """Returns `to_cirq(x)` for Qiskit, with the sorted Cirq qubits as its qubits 0, 1, 2 and so on."""
-        return circuits.to_qiskit(self.to_cirq(x, filter, noisy=noisy))
+        """Returns `to_cirq(x)` for Qiskit, with the sorted Cirq qubits as its qubits 0, 1, 2 and so on.
+
+        With `device` it is on the physical qubits, and its `layout` says where the layer's qubits end.
+        """
+        return self._trained().to_qiskit(self._one_sample(x)[0], filter, noisy)
+
+    def to_qasm(self, x: Any, filter: int = 0, *, version: int = 3) -> str:
+        """Returns OpenQASM that ends with the measurement: with `device`, in its gates and on its qubits."""
+        return self._trained().to_qasm(self._one_sample(x)[0], filter, version)
 
     def to_pqc(self, filter: int = 0) -> Any:
         """Returns a `tfq.layers.PQC`, or with noise a `NoisyPQC`, that holds a copy of the weights."""
+        if self.device:
+            raise ValueError("TFQ cannot hold a device's errors. Use `replace(device=None).to_pqc()`.")
         trained = self._trained()
         return tfq.module().make_pqc(self._job, trained.check_filter(filter), trained.weights)
 
@@ -271,21 +303,32 @@ class QuantumLayer(Layer):
         sample = None if x is None else self._one_sample(x)[0]
         return self._trained().draw(sample, filter, by=by, format=format)
 
-    def resources(self, x: Any, filter: int = 0, *, device: Any = None) -> circuits.Resources:
-        """Counts qubits, depth and gates, as written or after transpiling for a Qiskit device."""
-        return circuits.resources(self.to_cirq(x, filter, noisy=False), device)
+    def resources(self, x: Any, filter: int = 0, *, device: Any = None) -> Resources:
+        """Counts qubits, depth and gates: as transpiled for `device` or the layer's own, or as written."""
+        return self._trained().resources(self._one_sample(x)[0], filter, device)
 
     def estimate(
-        self, batch: Any, estimator: Any = None, device: Any = None, precision: float | None = None
+        self,
+        batch: Any,
+        estimator: Any = None,
+        device: Any = None,
+        precision: float | None = None,
+        *,
+        store: str | Path | None = None,
     ) -> np.ndarray:
-        """Computes the layer's output through Qiskit's Estimator; see `tfq_qnn.circuits.estimate`."""
+        """Computes the layer's output through Qiskit's Estimator, with the layer's `shots`.
+
+        Only an `estimator` or a `device` given here can reach a real one: the layer's own is simulated. See
+        `tfq_qnn.devices.estimation.Estimation` for the arguments.
+        """
         values = as_array(batch)
-        options = {"estimator": estimator, "device": device, "precision": precision, "seed": self._seed}
-        outputs = self._trained().estimate(self._samples(NUMPY, values), self.noise, **options)
+        options = {"estimator": estimator, "device": device, "precision": precision, "store": store}
+        samples = self._samples(NUMPY, values)
+        outputs = self._trained().estimate(samples, seed=self._made.rng, **options)
         return outputs.astype(self.dtype).reshape(self._output_shape(values.shape))
 
     def replace(self, **options: Any) -> "QuantumLayer":
-        """Returns a copy with the same weights and other options, such as `noise`, `shots` or `backend`."""
+        """Returns a copy with the same weights and other options, such as `noise`, `shots` or `device`."""
         layer = type(self)(**{**self._arguments(), **options})
         if self._made.job is not None:
             layer.set_weights(self.get_weights())
@@ -325,15 +368,20 @@ class QuantumLayer(Layer):
 
     def _digest(self) -> np.ndarray:
         if self._made.digest is None:
-            order = self._pixel_order()
-            encoding = encoder_identity(self._spec.encoder), None if order is None else order.tolist()
-            self._made.digest = circuit_digest(self._spec, encoding)
+            self._made.digest = self._digest_of(self._spec)
         return self._made.digest
+
+    def _digest_of(self, spec: CircuitSpec) -> np.ndarray:
+        """That of the circuit as written, so that weights move freely from device to device."""
+        order = self._pixel_order()
+        return circuit_digest(
+            spec, (encoder_identity(spec.encoder), None if order is None else order.tolist())
+        )
 
     def _arguments(self) -> dict[str, Any]:
         """The constructor's arguments that make this layer again."""
         names = "name", "trainable", "dtype", "activity_regularizer", *self._settings
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in names} | {"device": self._made.placement}
 
     def _output_shape(self, shape: Sequence[Any]) -> list[Any]:
         """Does `compute_output_shape` without its checks. Sizes may be numbers, tensors or None."""
@@ -365,10 +413,8 @@ class QuantumLayer(Layer):
         return self._circuit_rows(as_array(x)[None])
 
     def _trained(self) -> TrainedCircuits:
-        spec = self._spec
-        return TrainedCircuits(
-            spec, dict(zip(spec.weights, np.ravel(self.get_weights()[0]).tolist(), strict=True))
-        )
+        values = np.ravel(self.get_weights()[0]).tolist()
+        return TrainedCircuits(self._job, dict(zip(self._spec.weights, values, strict=True)))
 
 
 class _Made:
@@ -378,3 +424,5 @@ class _Made:
     backend: Backend | None = None
     digest: np.ndarray | None = None
     entry: Any = None
+    placement: Placement | None = None
+    rng: np.random.Generator | None = None

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ..circuits import ENCODERS, Ansatz, Block, Encoder, Noise, from_json, to_json
 from ..files import FORMAT_VERSION
 from ..simulation.readout import PROBABILITIES
+from ..simulation.routed import Placement
 from ..simulation.states import State
 from .framework import keras
 
@@ -90,6 +91,7 @@ _CODECS = {
     "circuit": _Codec(to_json, from_json),
     "constraint": _keras_codec(keras.constraints),
     "conv": _Codec(Block.to_config, Block.from_config),
+    "device": _Codec(Placement.to_config, Placement.from_config),
     "encoder": _Codec(_write_encoder, _read_encoder),
     "initializer": _keras_codec(keras.initializers),
     "noise": _Codec(Noise.to_config, Noise.from_config),

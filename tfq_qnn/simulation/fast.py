@@ -10,11 +10,15 @@ from ..circuits import NEQR, Noise, defer_measurements
 from ..engine import Computation, Engine, Operations, SparseState
 from .job import Job
 from .readout import Probabilities
+from .routed import routed_engine, with_preparation
 from .spec import CircuitSpec
+from .summed import Summed
 from .wrappers import Prepared, StraightThrough, Trajectories, remembering, row_by_row
 
 
 def make_engine(job: Job, method: str | None = None) -> Engine:
+    if job.routing:
+        return routed_engine(job, method)
     spec, state = job.spec, _initial_state(job)
     parts = map(spec.after_encoder, range(len(spec.circuits))) if state else spec.circuits
     deferred = [defer_measurements(spec.operations(each, job.noise), spec.readout.bases) for each in parts]
@@ -36,16 +40,22 @@ def make_engine(job: Job, method: str | None = None) -> Engine:
 
 def make_computation(job: Job, circuits: Engine) -> Computation:
     """Plans the map from `[weights]` and `[samples, spec.features]` to `[samples, spec.outputs]`."""
-    spec, state = job.spec, circuits.problem.state
+    spec, state = with_preparation(job.spec) if job.routing else job.spec, circuits.problem.state
     if job.samples_encoder_noise:
         assert job.noise is not None
         computation: Computation = Trajectories(partial(_noisy_rows, spec, job.noise), _shares(job, circuits))
-    elif spec.encoder is None or spec.state_is_given:
-        computation = circuits.computation(job.shots)
     else:
-        encode = remembering(row_by_row(partial(_encoded, spec, state, job.dtype)))
-        computation = Prepared(encode, circuits.computation(job.shots))
+        computation = _measured(job, circuits, job.shots)
+        if circuits.outputs > spec.outputs:
+            computation = Summed(computation, circuits.outputs // spec.outputs)
+        if spec.encoder is not None and (job.routing or not spec.state_is_given):
+            encode = remembering(row_by_row(partial(_encoded, spec, state, job.dtype)))
+            computation = Prepared(encode, computation)
     return StraightThrough(computation) if spec.encoder and spec.encoder.discrete else computation
+
+
+def _measured(job: Job, circuits: Engine, shots: int | None) -> Computation:
+    return circuits.computation(shots, shifts=job.gradient == "parameter_shift")
 
 
 def _initial_state(job: Job) -> SparseState | None:
@@ -90,4 +100,6 @@ def _shares(job: Job, circuits: Engine) -> list[tuple[Computation, int, float]]:
     count = min(job.trajectories, job.shots)
     each, spare = divmod(job.shots, count)
     groups = (each, count - spare), (each + 1, spare)
-    return [(circuits.computation(shots), number, shots / job.shots) for shots, number in groups if number]
+    return [
+        (_measured(job, circuits, shots), number, shots / job.shots) for shots, number in groups if number
+    ]

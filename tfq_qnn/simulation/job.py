@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cirq
 
 from ..circuits import Noise
+from ..devices import Routing
 from .spec import CircuitSpec
 
 
@@ -12,7 +13,8 @@ from .spec import CircuitSpec
 class Job:
     """All that a backend is made from: the circuits, and the layer's arguments on how to run them.
 
-    `batch` is the usual number of samples in a call. It only guides the plan.
+    `batch` is the usual number of samples in a call. It only guides the plan. With a `routing`, that is what
+    runs, and its errors take the place of `noise`.
     """
 
     spec: CircuitSpec
@@ -23,6 +25,7 @@ class Job:
     dtype: str = "float32"
     sampler: cirq.Sampler | None = None
     batch: int = 32
+    routing: Routing | None = None
 
     @property
     def samples_encoder_noise(self) -> bool:
