@@ -121,7 +121,10 @@ def _with_head(stages: Sequence[list[Layer]], settings: QuanvSettings, data: Dat
             layers.append(pooling[settings.pooling](settings.pool_size, padding="same"))
     if settings.normalise:
         layers.append(tf.keras.layers.BatchNormalization())
-    return [*layers, tf.keras.layers.Flatten(), tf.keras.layers.Dense(_outputs(settings, data))]
+    layers.append(tf.keras.layers.Flatten())
+    if settings.hidden_units:
+        layers.append(tf.keras.layers.Dense(settings.hidden_units, activation="relu"))
+    return [*layers, tf.keras.layers.Dense(_outputs(settings, data))]
 
 
 def _activation(settings: Settings) -> Layer:

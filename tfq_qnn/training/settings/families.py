@@ -132,7 +132,7 @@ class QCNNSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class QuanvSettings(Settings):
-    """Quanvolutions, each followed by pooling, and then normalisation and one dense layer.
+    """Quanvolutions, each followed by pooling, and then normalisation and one or two dense layers.
 
     Example:
         settings = QuanvSettings(filters=(2, 1), image_size=(14, 14))
@@ -191,6 +191,9 @@ class QuanvSettings(Settings):
     )
     pool_size: int = option("classifier", 2, "the side of the pooling window; 1 for no pooling", low=1)
     normalise: bool = option("classifier", True, "batch normalisation before the dense layer")
+    hidden_units: int | None = option(
+        "classifier", None, "put a hidden dense layer of this width before the last one", low=1, high=4096
+    )
 
 
 FAMILIES: dict[str, type[Settings]] = {each.family: each for each in (QCNNSettings, QuanvSettings)}
