@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from tfq_qnn.data.source import Part, clean_name
+from tfq_qnn.data.source import StoredPart, clean_name
 from tfq_qnn.data.split_names import SPLITS, parse_split
 
 
 def as_part(
     samples: np.ndarray, labels: np.ndarray, origin: str, couplings: np.ndarray | None = None
-) -> Part:
+) -> StoredPart:
     """Checks stored samples against their labels and couplings, and gives the labels their standard form."""
     noun = "images" if samples.ndim > 2 else "rows"
     if samples.size == 0 or samples.ndim == 0:
         raise ValueError(f"{origin}: holds no {noun}")
     if samples.dtype.kind not in "buifc":
         raise ValueError(f"{origin}: samples must be numbers, not {samples.dtype}")
-    part = Part(samples, _as_labels(labels, origin), couplings)
+    part = StoredPart(samples, _as_labels(labels, origin), couplings)
     for what, array in (("labels", part.labels), ("couplings", couplings)):
         if array is not None and array.shape[:1] != samples.shape[:1]:
             raise ValueError(
@@ -24,7 +24,7 @@ def as_part(
     return part
 
 
-def divide(part: Part, marks: np.ndarray, origin: str) -> dict[str, Part]:
+def divide(part: StoredPart, marks: np.ndarray, origin: str) -> dict[str, StoredPart]:
     """Divides a part into the splits that `marks` names for its rows."""
     if marks.shape != part.labels.shape:
         raise ValueError(f"{origin}: has {len(part.labels):,} samples but {marks.size:,} split names")
@@ -38,12 +38,12 @@ def divide(part: Part, marks: np.ndarray, origin: str) -> dict[str, Part]:
     return {split: part.take(np.array(homes)[positions] == split) for split in SPLITS if split in homes}
 
 
-def join(parts: list[Part]) -> Part:
+def join(parts: list[StoredPart]) -> StoredPart:
     """Returns the rows of all the parts as one."""
     if len(parts) == 1:
         return parts[0]
     couplings = [part.couplings for part in parts if part.couplings is not None]
-    return Part(
+    return StoredPart(
         np.concatenate([part.samples for part in parts]),
         np.concatenate([part.labels for part in parts]),
         np.concatenate(couplings) if len(couplings) == len(parts) else None,

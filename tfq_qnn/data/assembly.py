@@ -11,7 +11,7 @@ from tfq_qnn.data.dataset import Dataset, Split
 from tfq_qnn.data.features import Scaling
 from tfq_qnn.data.source import Request, Source, listing, own_names, pick_classes
 from tfq_qnn.data.split_names import SPLITS
-from tfq_qnn.data.splitting import FIXED_SEED, Choice, choose_rows
+from tfq_qnn.data.splitting import FIXED_SEED, ChosenRows, choose_rows
 from tfq_qnn.data.states import single_precision
 from tfq_qnn.data.white import to_unit, white_level
 
@@ -35,8 +35,10 @@ def make_dataset(source: Source, request: Request) -> Dataset:
     }
     chosen = choose_rows(labels, list(names.values()), request, source)
 
-    convert: Callable[[np.ndarray], np.ndarray] = single_precision
-    if source.kind == "features":
+    convert: Callable[[np.ndarray], np.ndarray] = np.asarray
+    if source.kind == "states":
+        convert = single_precision
+    elif source.kind == "features":
         scaling = _scaling(parts[chosen["train"].home].samples[chosen["train"].rows], source, request)
         convert = scaling.apply
     elif white is not None:
@@ -90,7 +92,7 @@ def _form(source: Source) -> str:
     return f"{'x'.join(map(str, shape))} images"
 
 
-def _sizes(chosen: dict[str, Choice], source: Source) -> str:
+def _sizes(chosen: dict[str, ChosenRows], source: Source) -> str:
     train, validation, test = (chosen[split] for split in SPLITS)
     tested = f"{len(test.rows):,} test {source.noun} ({test.how})"
     if not len(train.rows):

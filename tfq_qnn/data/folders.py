@@ -7,7 +7,7 @@ import numpy as np
 
 from tfq_qnn.data.images import SUFFIXES, peek, read_images
 from tfq_qnn.data.limits import MAX_FOLDER_SIDE, check_size
-from tfq_qnn.data.source import Part, Request, Source, listing, own_names, pick_classes
+from tfq_qnn.data.source import Request, Source, StoredPart, listing, own_names, pick_classes
 from tfq_qnn.data.tree import check_not_splits, class_folders, files_under, is_image
 
 
@@ -50,7 +50,9 @@ def read_image_folder(folder: Path, request: Request) -> Source:
     resized = sum(size != (height, width) for size, _ in headers)
     counts = {"images resized": resized, "other files ignored": others}
     notes = tuple(f"{what}: {count:,}" for what, count in counts.items() if count)
-    parts = {split: Part(pixels[split], np.array([name for _, name in files[split]])) for split in files}
+    parts = {
+        split: StoredPart(pixels[split], np.array([name for _, name in files[split]])) for split in files
+    }
     return Source(str(folder), parts, names, notes, grouped=True, decoded=True)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from tfq_qnn.data.arrays import as_names, as_part, divide
 from tfq_qnn.data.limits import check_size
-from tfq_qnn.data.source import Part, Request, Source, listing
+from tfq_qnn.data.source import Request, Source, StoredPart, listing
 from tfq_qnn.data.split_names import SPLITS, parse_split, snake_case
 from tfq_qnn.data.states import check_states, look_like_states, single_precision
 
@@ -193,7 +193,7 @@ def _read_array(file: IO[bytes], origin: str) -> np.ndarray:
         raise ValueError(f"{origin} is truncated ({error})") from error
 
 
-def _label_names(class_names: list[str], parts: dict[str, Part], path: Path) -> dict[str, str]:
+def _label_names(class_names: list[str], parts: dict[str, StoredPart], path: Path) -> dict[str, str]:
     if len(set(class_names)) < len(class_names):
         raise ValueError(f"{path}: class_names has the same name twice")
     labels = {str(label) for part in parts.values() for label in np.unique(part.labels)}

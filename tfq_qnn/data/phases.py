@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tfq_qnn.data.chains import spin_chain
-from tfq_qnn.data.source import Part, Source
+from tfq_qnn.data.source import Source, StoredPart
 
 NAME = re.compile(r"(?P<model>ising|xxz|cluster)(-(?P<spins>\d+))?")
 _DEFAULT_SPINS = 8
@@ -54,7 +54,7 @@ def read_chain(name: str) -> Source:
         labels = (couplings > 1).astype(int)
         phases, note = _RING_PHASES[model], "ground states at 200 couplings from 0.2 to 1.8"
     states = spin_chain(model, int(spins or _DEFAULT_SPINS), couplings).states
-    part = Part(states, np.array(phases)[labels], couplings)
+    part = StoredPart(states, np.array(phases)[labels], couplings)
     return Source(
         name, {"train": part}, {phase: phase for phase in phases}, (note,), grouped=True, kind="states"
     )

@@ -41,16 +41,16 @@ class Request:
             raise ValueError("whole=True holds nothing out, so it cannot go with fold")
 
 
-class Part(NamedTuple):
+class StoredPart(NamedTuple):
     """Samples in their stored type and range, a string label for each, and the couplings of states."""
 
     samples: np.ndarray
     labels: np.ndarray
     couplings: np.ndarray | None = None
 
-    def take(self, rows: np.ndarray) -> "Part":
+    def take(self, rows: np.ndarray) -> "StoredPart":
         """Returns the rows that a mask or row numbers pick."""
-        return Part(
+        return StoredPart(
             self.samples[rows], self.labels[rows], None if self.couplings is None else self.couplings[rows]
         )
 
@@ -73,7 +73,7 @@ class Source:
     """
 
     origin: str
-    parts: dict[str, Part]
+    parts: dict[str, StoredPart]
     names: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     grouped: bool = False

@@ -11,7 +11,7 @@ TEST_FRACTION = 0.2
 FIXED_SEED = 0
 
 
-class Choice(NamedTuple):
+class ChosenRows(NamedTuple):
     """One split: the stored part that it comes from, its rows there, and how they were chosen."""
 
     home: str
@@ -21,7 +21,7 @@ class Choice(NamedTuple):
 
 def choose_rows(
     labels: dict[str, np.ndarray], names: list[str], request: Request, source: Source
-) -> dict[str, Choice]:
+) -> dict[str, ChosenRows]:
     """Keeps the stored splits, and takes the missing ones from the training rows.
 
     Args:
@@ -31,20 +31,20 @@ def choose_rows(
         source: The data, for messages.
     """
     chosen = {
-        split: Choice(split, np.flatnonzero(numbers >= 0), "the data's own")
+        split: ChosenRows(split, np.flatnonzero(numbers >= 0), "the data's own")
         for split, numbers in labels.items()
     }
     if request.whole:
         if "test" not in chosen:
             chosen = {"test": chosen["train"]._replace(how="all of the data")}
-        nothing = Choice(chosen["test"].home, np.empty(0, int), "none")
+        nothing = ChosenRows(chosen["test"].home, np.empty(0, int), "none")
         chosen = {"train": nothing, "validation": nothing} | chosen
     else:
         _check_counts(labels, names, request, source)
         for split in (split for split in ("test", "validation") if split not in chosen):
             rows = chosen["train"].rows
             held, how = _held_out(split, labels["train"][rows], request)
-            chosen[split] = Choice("train", rows[held], how)
+            chosen[split] = ChosenRows("train", rows[held], how)
             chosen["train"] = chosen["train"]._replace(rows=rows[~held])
     if not len(chosen["test"].rows):
         raise ValueError(

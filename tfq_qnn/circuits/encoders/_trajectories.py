@@ -16,7 +16,7 @@ class _Channel(NamedTuple):
     factors: np.ndarray
 
 
-class Trajectories:
+class NoisyStates:
     """Many states at once, each a fixed number of slots with a basis state and an amplitude.
 
     Attributes:

@@ -11,7 +11,7 @@ from ..gates import controlled, line, numbered_symbols
 from ..noise import Noise
 from ._cubes import Cube, minimized, minimized_steps, minterms
 from ._positions import MAX_POSITION_QUBITS, Outcomes, outcome_weights, position_qubits, squarest_shape
-from ._trajectories import Trajectories
+from ._trajectories import NoisyStates
 from .base import Array, Encoder, Shape, Template, cached_template, flatten_patch
 
 MAX_BITS = 16
@@ -113,7 +113,7 @@ class NEQR(Encoder):
         register, support = line(self.num_qubits(shape)), self.support(shape)
         if np.ndim(pixels) != 2 or pixels.shape[1] != len(support):
             raise ValueError(f"`pixels` must have shape (N, {len(support)}); got {np.shape(pixels)}.")
-        states = Trajectories(len(pixels) * repeats, support, register, noise, rng)
+        states = NoisyStates(len(pixels) * repeats, support, register, noise, rng)
         everyone = np.arange(len(pixels) * repeats)
         for qubit in register[self.bits :]:
             states.add_noise(everyone, [cirq.H(qubit)], np.zeros_like(everyone))

@@ -18,7 +18,7 @@ from ...simulation.inputs import nan_unless
 from ...simulation.spec import ENCODER
 from ..backend import Feed
 from ..bridges import Bridge
-from .translation import Method, Translator, encode
+from .translation import TfqMethod, Translator, encode
 
 Run = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 
@@ -37,7 +37,7 @@ class TfqBackend:
             self._translate(job)
 
     def _translate(self, job: Job) -> None:
-        spec, noise, shots, sampler, method = job.spec, job.noise, job.shots, job.sampler, Method(job)
+        spec, noise, shots, sampler, method = job.spec, job.noise, job.shots, job.sampler, TfqMethod(job)
         is_noisy = method.is_noisy
         needed = _BYTES_AN_AMPLITUDE * 2.0 ** min(len(spec.qubits), 1000)
         if sampler is None and needed > memory_limit():

@@ -12,7 +12,7 @@ import tensorflow_quantum as tfq
 from ...circuits import Part
 from ...simulation import Job
 from ...simulation.spec import CLUSTER, ENCODER, CircuitSpec
-from .translation import Method, Translator, encode
+from .translation import TfqMethod, Translator, encode
 
 
 def split_at_data(spec: CircuitSpec, number: int) -> tuple[Part, Part]:
@@ -54,7 +54,7 @@ def encode_samples(job: Job, samples: np.ndarray) -> tf.Tensor:
 
 
 def make_pqc(job: Job, number: int, weights: Mapping[sympy.Symbol, float]) -> Any:
-    spec, shots, method = job.spec, job.shots, Method(job)
+    spec, shots, method = job.spec, job.shots, TfqMethod(job)
     _, model = split_at_data(spec, number)
     if tf.keras.layers.Layer.__module__.startswith("keras."):
         raise ValueError(

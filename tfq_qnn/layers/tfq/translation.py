@@ -24,7 +24,7 @@ _NO_EXPORT = (
 )
 
 
-class Method:
+class TfqMethod:
     """How TensorFlow Quantum runs a job.
 
     Attributes:
