@@ -54,9 +54,9 @@ def test_each_model_chooses_its_learning_rate_on_the_validation_images(run, tmp_
     run(f"compare qcnn {flags} --learning-rates 1e-6 0.2 --out {{}}", tmp_path)
     study = Study.read(tmp_path / "study.json")
     for model in ("QCNN", "classical network"):
-        trials = [trial for trial in study.trials if trial["model"] == model]
-        assert [(trial["learning_rate"], trial["chosen"]) for trial in trials] == [(1e-6, False), (0.2, True)]
-        assert trials[1]["validation_score"] > trials[0]["validation_score"]
+        trials = [trial for trial in study.trials if trial.model == model]
+        assert [(trial.learning_rate, trial.chosen) for trial in trials] == [(1e-6, False), (0.2, True)]
+        assert trials[1].validation_score > trials[0].validation_score
     assert [each.result.learning_rate for each in study.runs] == [0.2] * 4 + [None] * 2
     assert "chose from the same learning rates, 1e-06, 0.2, on the validation" in capsys.readouterr().out
     # The first seed's trial is its run, and one logistic regression serves both seeds.

@@ -2,6 +2,7 @@ import re
 import subprocess
 import sys
 from dataclasses import asdict, fields, replace
+from pathlib import Path
 
 import pytest
 
@@ -26,11 +27,27 @@ assert not {{"tensorflow", "cirq", "numpy"}} & set(sys.modules)
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 
-@pytest.mark.parametrize(("command", "kind"), [*FAMILIES.items(), ("compare qcnn", Comparison)])
-def test_each_setting_has_a_flag(command, kind, capsys):
-    main([*command.split(), "--help"])
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("compares", [False, True])
+def test_each_setting_has_a_flag(family, compares, capsys):
+    kinds = [FAMILIES[family], *[Comparison] * compares]
+    others, absent = ({"--jobs", "--ray"}, {"--baseline"}) if compares else (set(), set())
+    main([*["compare"] * compares, family, "--help"])
     listed = set(re.findall(r"^  (--[\w-]+)", capsys.readouterr().out, re.MULTILINE))
-    assert {flag(each.name) for each in fields(kind)} <= listed
+    assert listed == {flag(each.name) for kind in kinds for each in fields(kind)} - absent | {
+        "--preset",
+        "--out",
+        "--overwrite",
+        *others,
+    }
+
+
+def test_the_manual_names_each_flag(capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text(encoding="utf-8")
+    for command in COMMANDS:
+        main([*command.split(), "--help"])
+    listed = set(re.findall(r"^  --([\w-]+)", capsys.readouterr().out, re.MULTILINE))
+    assert set(re.findall(r"(?<![\w-])--(?:no-)?([a-z][\w-]*)", manual)) == listed | {"help"}
 
 
 def test_the_encoder_names_are_current():

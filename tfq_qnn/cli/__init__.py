@@ -2,14 +2,13 @@
 
 import io
 import os
-import pkgutil
 import re
 import sys
 import warnings
 from collections.abc import Sequence
 
 from tfq_qnn.cli.parser import parse
-from tfq_qnn.cli.startup import start
+from tfq_qnn.cli.startup import load_handler
 
 _INTERRUPTED = 130
 # Keras wraps a layer's message in a report on the call, and sets it in bold.
@@ -32,8 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *where, **how: _say("warning", message)
-            start(arguments)
-            pkgutil.resolve_name(f"{__name__}.{arguments.handler}")(arguments)
+            load_handler(arguments, owns_process=argv is None)(arguments)
     except _expected_errors() as error:
         if os.environ.get("TFQ_QNN_TRACEBACK"):
             raise

@@ -1,4 +1,4 @@
-"""The `predict` and `evaluate` commands."""
+"""The `evaluate` command."""
 
 from argparse import Namespace
 from dataclasses import asdict
@@ -6,30 +6,15 @@ from dataclasses import asdict
 import numpy as np
 
 from tfq_qnn.cli.flags import given
-from tfq_qnn.cli.output import check_out_file, majority_row, percent, print_table, score_cells
-from tfq_qnn.files import write_csv, write_json
+from tfq_qnn.cli.output import check_out_file, majority_row, print_table, score_cells
+from tfq_qnn.files import write_json
 from tfq_qnn.papers import read_settings
 from tfq_qnn.training.fitting.scores import score
 from tfq_qnn.training.saved.evaluation import TrainingRun, images_to_test
-from tfq_qnn.training.saved.model import SavedModel, probability_cells
-from tfq_qnn.training.settings import Reading, Simulation, flag
+from tfq_qnn.training.saved.model import SavedModel
+from tfq_qnn.training.settings import DataFormat, Simulation, flag
 
 _AS_SAVED = "as saved"
-
-
-def predict(arguments: Namespace) -> None:
-    """Prints the likeliest class of each image file, or of each row of features."""
-    check_out_file(arguments)
-    saved = SavedModel.load(arguments.model)
-    classes = saved.class_names
-    names, samples = saved.read(arguments.images, arguments.invert, **given(arguments, Reading))
-    results = [
-        ({"file": name, "class": classes[row.argmax()]}, row)
-        for name, row in zip(names, saved.predict(samples), strict=True)
-    ]
-    if arguments.out is not None:
-        write_csv(arguments.out, [cells | probability_cells(classes, row) for cells, row in results])
-    print_table([cells | {"probability": percent(row.max())} for cells, row in results], text_columns=2)
 
 
 def evaluate(arguments: Namespace) -> None:
@@ -37,7 +22,9 @@ def evaluate(arguments: Namespace) -> None:
     check_out_file(arguments)
     saved = SavedModel.load(arguments.model)
     run = TrainingRun.beside(saved, read_settings)
-    test, description = images_to_test(saved, run, arguments.data, arguments.limit, given(arguments, Reading))
+    test, description = images_to_test(
+        saved, run, arguments.data, arguments.limit, given(arguments, DataFormat)
+    )
     images = saved.oriented(test.images, arguments.invert)
     print(f"Data: {description}", flush=True)
     outputs = _outputs(saved, images, arguments)

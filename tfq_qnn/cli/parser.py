@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from tfq_qnn import __version__, papers
 from tfq_qnn.cli.flags import add_flags, given
 from tfq_qnn.training.presets import PRESETS
-from tfq_qnn.training.settings import FAMILIES, Comparison, Reading, Settings, Simulation
+from tfq_qnn.training.settings import FAMILIES, Comparison, DataFormat, Settings, Simulation
 
 _FAMILY_TITLES = {"qcnn": "a quantum convolutional network (QCNN)", "quanv": "a quanvolutional network"}
 
@@ -54,7 +54,7 @@ def _check(arguments: Namespace) -> None:
         if arguments.command == "compare":
             _check_comparison(arguments, start)
         arguments.settings = start.updated(**arguments.given)
-    Reading().updated(**given(arguments, Reading))
+    DataFormat().updated(**given(arguments, DataFormat))
     if arguments.command == "evaluate":
         changes = given(arguments, Simulation)
         if arguments.device and set(changes) - {"shots"}:
@@ -124,12 +124,10 @@ def _add_studies(commands: Any) -> None:
 
 
 def _add_model_commands(commands: Any) -> None:
-    parser = _model_command(
-        commands, "predict", "classify image files, or rows of features", "inference:predict"
-    )
+    parser = _model_command(commands, "predict", "classify image files, or rows of features", "predict:run")
     parser.add_argument("images", nargs="+", type=Path, metavar="FILE")
     _add_invert(parser)
-    add_flags(parser, Reading, skip=["label_column"])
+    add_flags(parser, DataFormat, skip=["label_column"])
     _add_file(parser, "also write every class's probability to this CSV file")
 
     summary = "score a model's test set, under noise or on a device"
@@ -141,7 +139,7 @@ def _add_model_commands(commands: Any) -> None:
     parser.add_argument("--device", help="run through Qiskit's Estimator: aer, or a fake device's name")
     _add_file(parser, "also write the result to this JSON file")
     _add_invert(parser)
-    add_flags(parser, Reading)
+    add_flags(parser, DataFormat)
     add_flags(parser, Simulation)
 
     parser = _model_command(commands, "draw", "draw a model's circuit and count its gates", "circuit:draw")

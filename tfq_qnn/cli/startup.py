@@ -1,38 +1,65 @@
-"""Starts TensorFlow for a command: with the right Keras, and without its chatter."""
+"""Loads what a command needs, and no more: the right Keras, and none of TensorFlow's chatter."""
 
 import atexit
 import gc
 import os
+import pkgutil
 import re
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stderr
 from importlib import import_module
 
 # TensorFlow prints these before its logging is set up, so TF_CPP_MIN_LOG_LEVEL does not stop them.
 _CHATTER = re.compile(
     r"WARNING: All log messages before absl::InitializeLog|[IW]\d{4} \d\d:|.*Unable to register cu\w+ factory"
 )
+# Keras imports these if they are installed, for features that no command has. That takes a second.
+_OPTIONAL = ("scipy.signal", "sklearn")
 
 
-def start(arguments: Namespace) -> None:
-    """Imports TensorFlow, if it is needed and not there yet, and then the modules named by `--import`."""
-    if arguments.command != "report" and "tensorflow" not in sys.modules:
-        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-        # The commands feed their models through tf.data. What they save loads under any back end.
-        os.environ["KERAS_BACKEND"] = "tensorflow"
-        if arguments.command == "qcnn" and arguments.settings.backend == "tfq":
-            os.environ["TF_USE_LEGACY_KERAS"] = "1"
-        with without_chatter(), _lasting_objects():
-            import tensorflow as tf
+def load_handler(arguments: Namespace, *, owns_process: bool) -> Callable[[Namespace], None]:
+    """Imports Keras, the modules named by `--import` and the command's function, which it returns.
 
-            # The first op reports that there is no GPU.
-            tf.ones(1)
-        tf.get_logger().setLevel("ERROR")
-    for module in getattr(arguments, "imports", ()):
-        import_module(module)
+    Args:
+        arguments: The parsed command line.
+        owns_process: Whether nothing runs after the command, so that it may set Keras up for itself alone.
+    """
+    with _lasting_objects() if owns_process else nullcontext():
+        if arguments.command != "report" and "tensorflow" not in sys.modules:
+            with _as_if_missing(*_OPTIONAL, "jax") if owns_process else nullcontext():
+                _start_tensorflow(keras_2=arguments.command == "qcnn" and arguments.settings.backend == "tfq")
+        for module in getattr(arguments, "imports", ()):
+            import_module(module)
+        return pkgutil.resolve_name(f"{__package__}.{arguments.handler}")
+
+
+def _start_tensorflow(keras_2: bool) -> None:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # The commands train in TensorFlow's graphs. What they save loads under any back end.
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    if keras_2:
+        os.environ["TF_USE_LEGACY_KERAS"] = "1"
+    with without_chatter():
+        import tensorflow as tf
+
+        # The first op reports that there is no GPU.
+        tf.ones(1)
+    tf.get_logger().setLevel("ERROR")
+
+
+@contextmanager
+def _as_if_missing(*modules: str) -> Iterator[None]:
+    """Makes the import of these modules fail during the block, unless they are loaded already."""
+    hidden = [name for name in modules if name not in sys.modules]
+    sys.modules |= dict.fromkeys(hidden)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from tfq_qnn.cli.startup import without_chatter
 from tfq_qnn.files import to_json
 from tfq_qnn.papers import PAPERS, report_sections
 from tfq_qnn.report import Study, summarise, write_report
-from tfq_qnn.report.statistics import Estimate, Summary, majority_accuracy, notes
+from tfq_qnn.report.statistics import Estimate, ModelSummary, majority_accuracy, notes
 from tfq_qnn.report.study import SCORES
 from tfq_qnn.training.outputs.folders import Destination
 from tfq_qnn.training.outputs.provenance import fingerprint
@@ -66,7 +66,7 @@ def _run_study(arguments: Namespace, name: str, digest: str, run: Callable[[Path
     print("", *notes(study), f"The results and report.html are in {folder}", sep="\n")
 
 
-def _row(study: Study, row: Summary) -> dict[str, Any]:
+def _row(study: Study, row: ModelSummary) -> dict[str, Any]:
     scores = {
         SCORES[name]: _with_interval(value, ".2%")
         if name == study.main_score

@@ -45,9 +45,8 @@ class QCNN(ImageLayer):
         **kwargs: See `QuantumLayer`.
 
     Example:
-        >>> layer = QCNN(qubits=4, readouts=2, observables="probabilities")
-        >>> tuple(layer(np.zeros((5, 4))).shape)
-        (5, 4)
+        >>> QCNN(qubits=8, readouts=2, observables="probabilities")(np.zeros((5, 8))).shape
+        TensorShape([5, 4])
     """
 
     _settings = (

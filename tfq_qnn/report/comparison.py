@@ -21,7 +21,7 @@ def comparison_values(study: Study, assets: Assets) -> dict[str, Any]:
         "titles": {name: each for name, each in SCORES.items() if scores(study.runs, name)},
         "majority": majority,
         "notes": notes(study),
-        "trials": study.trials and assets.table("learning rates", study.trials),
+        "trials": study.trials and assets.table("learning rates", list(map(vars, study.trials))),
         "scatter": assets.figure(title, plots.seed_scatter(by_seed, {}, title, folds=study.folds)),
         "roc": any(curves.values()) and assets.figure("roc curves", plots.roc_curves(curves)),
         "curves": assets.figure("curves", plots.mean_curves(groups)),

@@ -60,7 +60,7 @@ def paired_differences(runs: list[Run], reference: list[Run], name: str = "test_
 
 
 @dataclass(frozen=True)
-class Summary:
+class ModelSummary:
     """One model's line in a study's table.
 
     Attributes:
@@ -100,7 +100,7 @@ def spread(row: Row) -> Row:
     return cells
 
 
-def summarise(study: Study) -> list[Summary]:
+def summarise(study: Study) -> list[ModelSummary]:
     """Returns a summary of each model of a study."""
     groups = study.by_model()
     main, *others = groups
@@ -110,7 +110,7 @@ def summarise(study: Study) -> list[Summary]:
         runs, reference = [run for run in study.runs if run.model == model], references.get(model)
         differences = paired_differences(counted, groups.get(reference or "", []), study.main_score)
         summaries.append(
-            Summary(
+            ModelSummary(
                 model=model,
                 parameters=runs[0].result.parameters,
                 seeds=len(counted),
@@ -140,7 +140,7 @@ def notes(study: Study) -> list[str]:
         f"Means over the {unit}s, with 95% intervals. A difference is a model's {SCORES[study.main_score]} "
         f"minus that of {reference}, {unit} by {unit}."
     ]
-    if rates := sorted({trial["learning_rate"] for trial in study.trials}):
+    if rates := sorted({trial.learning_rate for trial in study.trials}):
         lines.append(
             f"The model and each control that trains in epochs chose from the same learning rates, "
             f"{', '.join(f'{rate:g}' for rate in rates)}, on the validation images."

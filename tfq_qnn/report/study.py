@@ -108,6 +108,18 @@ class Run:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Trial:
+    """One learning rate that a model tried, with its validation scores alone."""
+
+    model: str
+    seed: int
+    learning_rate: float
+    validation_score: float
+    validation_loss: float | None
+    chosen: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Study:
     """Several models, each trained with several seeds.
 
@@ -123,7 +135,7 @@ class Study:
         references: The model that each is set against. By default that is the first.
         main_score: The one of `SCORES` in which differences are given.
         folds: Their number, if each seed has its own fold of the data as its test set.
-        trials: The runs that chose the learning rates, with their validation scores alone.
+        trials: The runs that chose the learning rates.
         published: A paper's figure for each model.
         extras: What a paper's report needs besides. In JSON these stand beside the other entries.
     """
@@ -138,7 +150,7 @@ class Study:
     references: dict[str, str] = field(default_factory=dict)
     main_score: str = "test_accuracy"
     folds: int | None = None
-    trials: list[dict[str, Any]] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
     published: dict[str, str] = field(default_factory=dict)
     extras: dict[str, Any] = field(default_factory=dict)
 
@@ -152,7 +164,7 @@ class Study:
 
     def write(self, folder: Path) -> None:
         """Writes results.csv, with a row for each run, and then study.json."""
-        content = _flattened(self)
+        content = _flattened(self) | {"trials": list(map(vars, self.trials))}
         records = [vars(run) | {"result": run.result.to_json()} for run in content.pop("runs")]
         write_csv(folder / "results.csv", [_csv_row(run) for run in self.runs])
         write_json(folder / "study.json", {"study": content.pop("kind"), **content, "records": records})
@@ -172,6 +184,7 @@ class Study:
             content |= {
                 "kind": content.pop("study"),
                 "runs": list(map(Run.from_json, content.pop("records"))),
+                "trials": [Trial(**each) for each in content.get("trials", ())],
             }
             return cls(**_with_extras(cls, content))
         except (KeyError, TypeError, AttributeError) as error:

@@ -1,11 +1,13 @@
 """One run inside a worker, the same on a local core and on Ray."""
 
+import gc
 import json
 import pkgutil
 import threading
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import psutil
@@ -31,7 +33,7 @@ def thread_limits(threads: int) -> dict[str, str]:
 def run_task(name: str, task: Task, data: Any) -> Record | Exception:
     """Runs the function called `module:name`, and returns its record or an error that can be pickled."""
     try:
-        function = pkgutil.resolve_name(name)
+        function = _imported(name)
         start = time.perf_counter()
         # The function gets a copy, so the record shows the task as it was given.
         with _PeakMemory() as memory:
@@ -55,6 +57,17 @@ def worker_died(suspects: Sequence[Task]) -> ChildProcessError:
         f"the worker for run {' or '.join(map(_label, suspects))} died; if memory ran out, use fewer jobs. "
         "Finished runs are kept"
     )
+
+
+@cache
+def _imported(name: str) -> Callable[[Task, Any], Any]:
+    """Keeps the garbage collector from walking the imported modules, which for TensorFlow takes seconds."""
+    gc.disable()
+    try:
+        return pkgutil.resolve_name(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 class _PeakMemory:

@@ -5,7 +5,7 @@ from importlib import import_module
 from ..framework import keras
 from .base import Bridge
 
-FRAMEWORKS = ("tensorflow", "jax", "torch")
+FRAMEWORKS = ("tensorflow", "jax", "torch", "numpy")
 
 if (_name := keras.backend.backend()) not in FRAMEWORKS:
     raise ImportError(

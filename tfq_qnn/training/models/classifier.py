@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
-import tensorflow as tf
 
 from tfq_qnn.layers import QuantumLayer, Readout
+from tfq_qnn.layers.framework import keras
 
-Layer: TypeAlias = tf.keras.layers.Layer
+Layer: TypeAlias = keras.layers.Layer
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class Classifier:
     body: list[Layer]
     readout: Readout
 
-    def model(self) -> tf.keras.Model:
+    def model(self) -> keras.Model:
         """Returns the whole model, from images to probabilities. It shares this classifier's weights."""
-        layers = [tf.keras.Input(self.input_shape), *self.preprocessing, *self.body, self.readout]
-        return tf.keras.Sequential(layers, name=self.name)
+        layers = [keras.Input(self.input_shape), *self.preprocessing, *self.body, self.readout]
+        return keras.Sequential(layers, name=self.name)
 
 
 def apply_layers(
@@ -61,7 +61,7 @@ class ParameterCounts(TypedDict):
     classical_parameters: int
 
 
-def count_parameters(model: tf.keras.Model) -> ParameterCounts:
+def count_parameters(model: keras.Model) -> ParameterCounts:
     """Counts a model's weights."""
 
     def count(layers: Iterable[Layer]) -> int:

@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
-import tensorflow as tf
 
 from tfq_qnn.circuits import NEQR, Threshold
 from tfq_qnn.data import Dataset
 from tfq_qnn.data.limits import check_size
 from tfq_qnn.layers import PCA, Binarise, Greyscale, Resize
+from tfq_qnn.layers.framework import keras
 from tfq_qnn.training.models.classifier import Layer, apply_layers
 from tfq_qnn.training.models.quantum import make_encoder
 from tfq_qnn.training.settings import QCNNSettings, Settings
@@ -29,7 +29,7 @@ def preprocessing(settings: Settings, data: Dataset) -> list[Layer]:
         elif data.kind == "features":
             layers += _padding(settings, data.train.images.shape[1])
         if settings.white_angle:
-            layers.append(tf.keras.layers.Rescaling(settings.white_angle))
+            layers.append(keras.layers.Rescaling(settings.white_angle))
     return layers
 
 
@@ -72,7 +72,7 @@ def _padding(settings: QCNNSettings, features: int) -> list[Layer]:
             f"{_capacity(settings)}, but a row has {features} features; "
             "add --pca, or change --qubits or --encoder"
         )
-    layers = tf.keras.layers
+    layers = keras.layers
     return (
         [layers.Reshape((features, 1)), layers.ZeroPadding1D((0, spare)), layers.Flatten()] if spare else []
     )

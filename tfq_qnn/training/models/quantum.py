@@ -7,19 +7,19 @@ from functools import partial
 from typing import Any
 
 import cirq
-import tensorflow as tf
 
 from tfq_qnn import circuits
 from tfq_qnn.layers import QCNN, Quanv2D
+from tfq_qnn.layers.framework import keras
 from tfq_qnn.training.settings import QCNNSettings, QuanvSettings, Settings, Simulation, circuit_text
 from tfq_qnn.training.settings.families import ANSATZES
 
-_REGULARIZERS = {"l1": tf.keras.regularizers.L1, "l2": tf.keras.regularizers.L2}
+_REGULARIZERS = {"l1": keras.regularizers.L1, "l2": keras.regularizers.L2}
 # The last axis holds one circuit's weights.
 _CONSTRAINTS: dict[str, Callable[[], Any]] = {
-    "non_neg": tf.keras.constraints.NonNeg,
-    "max_norm": partial(tf.keras.constraints.MaxNorm, axis=-1),
-    "unit_norm": partial(tf.keras.constraints.UnitNorm, axis=-1),
+    "non_neg": keras.constraints.NonNeg,
+    "max_norm": partial(keras.constraints.MaxNorm, axis=-1),
+    "unit_norm": partial(keras.constraints.UnitNorm, axis=-1),
 }
 
 

@@ -57,7 +57,7 @@ def images_to_test(
         run: Its training, if that is known.
         source: Other data. Their test split is taken, or all of them if they have none.
         limit: The most images to return. It takes the place of the run's own limit.
-        reading: The `Reading` settings that the user gave.
+        reading: The `DataFormat` settings that the user gave.
     """
     if source is not None:
         test, facts = _other_images(saved, run, source, reading)

@@ -9,11 +9,11 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
-import tensorflow as tf
 
 from tfq_qnn.data import Dataset, Scaling, read_features, read_images
 from tfq_qnn.files import atomic_path, to_json
 from tfq_qnn.layers import QuantumLayer, Quanv2D, Readout, load_model
+from tfq_qnn.layers.framework import keras
 from tfq_qnn.training.models import apply_layers
 from tfq_qnn.training.models.quantum import make_noise
 from tfq_qnn.training.saved.background import Background, background_of, inverted, opposes
@@ -40,7 +40,7 @@ class Inputs:
     scaling: Scaling | None = None
 
 
-def save_model(path: Path, model: tf.keras.Model, settings: Settings, data: Dataset) -> None:
+def save_model(path: Path, model: keras.Model, settings: Settings, data: Dataset) -> None:
     """Writes a .keras file atomically, with the `Inputs` of a model that was trained on `data`."""
     background = background_of(data.train.images) if data.kind == "pixels" else None
     inputs = Inputs(background, None if data.white_level else settings.white_level, data.scaling)
@@ -77,7 +77,7 @@ class SavedModel:
     """
 
     path: Path
-    model: tf.keras.Sequential
+    model: keras.Sequential
     inputs: Inputs
 
     @classmethod
@@ -85,7 +85,7 @@ class SavedModel:
         """Loads a .keras file, or the model.keras in a run's folder."""
         path = path / "model.keras" if path.is_dir() else path
         model = load_model(path)
-        if not isinstance(model, tf.keras.Sequential):
+        if not isinstance(model, keras.Sequential):
             raise ValueError(
                 f"{path}: holds a {type(model).__name__} model; the commands take Sequential ones"
             )

@@ -1,6 +1,6 @@
 """Everything that decides a training run. Importing this needs no NumPy, so `--help` is instant."""
 
-from tfq_qnn.training.settings.common import ENCODER_NAMES, Reading, Settings, Simulation, circuit_text
+from tfq_qnn.training.settings.common import ENCODER_NAMES, DataFormat, Settings, Simulation, circuit_text
 from tfq_qnn.training.settings.families import FAMILIES, QCNNSettings, QuanvSettings, from_json
 from tfq_qnn.training.settings.options import Options, flag
 from tfq_qnn.training.settings.study import CONTROLS, Comparison
@@ -10,10 +10,10 @@ __all__ = [
     "ENCODER_NAMES",
     "FAMILIES",
     "Comparison",
+    "DataFormat",
     "Options",
     "QCNNSettings",
     "QuanvSettings",
-    "Reading",
     "Settings",
     "Simulation",
     "circuit_text",

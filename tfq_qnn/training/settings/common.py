@@ -49,7 +49,7 @@ class Simulation(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading(Options):
+class DataFormat(Options):
     """How stored data are read, which training and evaluation share."""
 
     white_level: float | None = option(
@@ -63,7 +63,7 @@ class Reading(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(Simulation, Reading):
+class Settings(Simulation, DataFormat):
     """What the two model families share. A subclass can bring its own protocol: `load_data` and `train`."""
 
     family: ClassVar[str]

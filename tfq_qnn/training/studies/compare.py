@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
-from typing import Any
 
 from tfq_qnn.data import Dataset
-from tfq_qnn.report.study import Run, Study
+from tfq_qnn.report.study import Run, Study, Trial
 from tfq_qnn.training.datasets import can_choose
 from tfq_qnn.training.models import build
 from tfq_qnn.training.outputs.provenance import versions
@@ -93,8 +92,8 @@ def _learning_rates(settings: Settings, comparison: Comparison, data: Dataset) -
 
 def _search(
     contenders: list[Contender], rates: Sequence[float], seed: int, data: Dataset, runner: Runner
-) -> tuple[list[Contender], list[dict[str, Any]]]:
-    """Returns each contender with its best learning rate, and a row on each trial."""
+) -> tuple[list[Contender], list[Trial]]:
+    """Returns each contender with its best learning rate, and the trials."""
     candidates = [
         replace(each, settings=replace(each.settings, learning_rate=rate))
         for each in contenders
@@ -108,7 +107,7 @@ def _search(
         own = [(candidate, run) for candidate, run in trials if run.model == contender.label]
         best = max(own, key=lambda trial: _merit(*trial))[0]
         tuned.append(best)
-        rows += [_trial_row(each, run, chosen=each is best) for each, run in own if len(own) > 1]
+        rows += [_trial(each, run, chosen=each is best) for each, run in own if len(own) > 1]
     return tuned, rows
 
 
@@ -125,12 +124,12 @@ def _merit(contender: Contender, run: Run) -> tuple[float, ...]:
     )
 
 
-def _trial_row(contender: Contender, run: Run, chosen: bool) -> dict[str, Any]:
-    return {
-        "model": run.model,
-        "seed": run.seed,
-        "learning_rate": contender.settings.learning_rate,
-        "validation_score": _validation_score(contender, run),
-        "validation_loss": run.result.validation_loss,
-        "chosen": chosen,
-    }
+def _trial(contender: Contender, run: Run, chosen: bool) -> Trial:
+    return Trial(
+        model=run.model,
+        seed=run.seed,
+        learning_rate=contender.settings.learning_rate,
+        validation_score=_validation_score(contender, run),
+        validation_loss=run.result.validation_loss,
+        chosen=chosen,
+    )
