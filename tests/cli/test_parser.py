@@ -47,7 +47,7 @@ def test_the_manual_names_each_flag(capsys):
     for command in COMMANDS:
         main([*command.split(), "--help"])
     listed = set(re.findall(r"^  --([\w-]+)", capsys.readouterr().out, re.MULTILINE))
-    assert set(re.findall(r"(?<![\w-])--(?:no-)?([a-z][\w-]*)", manual)) == listed | {"help"}
+    assert set(re.findall(r"(?<![\w-])--(?:no-)?(?!no-)([a-z][\w-]*)", manual)) == listed | {"help"}
 
 
 def test_the_encoder_names_are_current():
