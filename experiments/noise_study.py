@@ -1,76 +1,127 @@
-"""Accuracy against noise and shots, for the QCNN and three encoders, trained with and without noise."""
+"""Does training for a device help? Trains without noise, with uniform noise and for the device.
+
+Every model is then scored on Aer's model of that device, with shots. Nothing contacts a real one.
+"""
 
 import argparse
+from itertools import product
 from pathlib import Path
 
+import cirq
 import matplotlib.pyplot as plt
 import numpy as np
 import tensorflow as tf
+from sklearn.decomposition import PCA
+from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
 
 from tfq_qnn import QCNN, Quanv2D
+from tfq_qnn.circuits import Noise
 from tfq_qnn.data import load
+from tfq_qnn.devices import get_device
 from tfq_qnn.files import write_csv
 from tfq_qnn.layers import Readout, Resize
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--data", help="as for tfq-qnn; the offline digits by default")
+parser.add_argument("--device", default="fake_manila", help="a fake device (fake_manila)")
+parser.add_argument("--shots", type=int, default=1000)
+parser.add_argument("--seeds", type=int, default=3)
 parser.add_argument("--out", type=Path, default=Path("runs/noise"), help="a new or empty folder")
-parser.add_argument("--seed", type=int, default=0)
-parser.add_argument("--quick", action="store_true", help="one small model on a few images, as a check")
+parser.add_argument("--quick", action="store_true", help="one seed of one model on a few images, as a check")
 args = parser.parse_args()
 if args.out.exists() and any(args.out.iterdir()):
     parser.error(f"{args.out} already holds results; choose another --out")
+if not args.device.startswith("fake_"):
+    parser.error("--device must name a fake device, as a real one would bill for some 30,000 circuits")
 
-MODELS = ["threshold"] if args.quick else ["QCNN", "threshold", "frqi", "neqr"]
-NOISES = [0, 0.03] if args.quick else [0, 0.001, 0.003, 0.01, 0.03]
-SHOTS = [10] if args.quick else [1, 10, 100, 1000, 10_000]
-# The QCNN has 648 gates and a filter about a dozen, so they feel noise at different levels.
-TRAINING_NOISE = {"QCNN": 0.003, "threshold": 0.03, "frqi": 0.03, "neqr": 0.03}
+MODELS = ["QCNN"] if args.quick else ["QCNN", "quanvolution"]
+SEEDS, EPOCHS, TEST_IMAGES = (1, 1, 4) if args.quick else (args.seeds, 10, 300)
+BATCH_SIZE = 50
+backend = get_device(args.device)
 
 
-def experiment(name, noise):
-    """Trains one model, and yields its test accuracy under each condition."""
-    tf.keras.utils.set_random_seed(args.seed)
-    data = load(args.data, classes=["3", "6"] if name == "QCNN" else None, validation=0)
-    if name == "QCNN":
-        side, epochs, rate = 4, 6, 0.05
-        layer, head = QCNN(noise=noise, seed=args.seed), [Readout(data.class_names, scale=32)]
+def uniform_noise():
+    """Depolarising and readout errors at the device's mean rates, on the circuit as written."""
+    errors = {1: [], 2: []}
+    for name in {"sx", "cx", "ecr", "cz"}.intersection(backend.operation_names):
+        for qubits, facts in backend.target[name].items():
+            errors[len(qubits)].append(facts.error)
+    # A mean infidelity r on n qubits is a Pauli error of r * (1 + 1 / 2^n).
+    one, two = (cirq.depolarize(np.mean(errors[n]) * (1 + 0.5**n), n_qubits=n) for n in (1, 2))
+    return Noise(one, two, readout=np.mean([facts.error for facts in backend.target["measure"].values()]))
+
+
+TRAINING = {"no noise": {}, "uniform noise": {"noise": uniform_noise()}, "the device": {"device": backend}}
+
+
+def task(model):
+    """Returns the data, and the training and test inputs."""
+    data = load(classes=["3", "6"] if model == "QCNN" else None, validation=0)
+    images = data.train.images, data.test.images
+    if model == "quanvolution":
+        return data, *(Resize(6)(each).numpy() for each in images)
+    train, test = (each.reshape(len(each), -1) for each in images)
+    reduction = make_pipeline(PCA(4, random_state=0), MinMaxScaler(clip=True)).fit(train)
+    return data, reduction.transform(train), reduction.transform(test)
+
+
+def experiment(model, options, seed):
+    """Trains one model, and returns its scores."""
+    data, x_train, x_test = tasks[model]
+    tf.keras.utils.set_random_seed(seed)
+    if model == "QCNN":
+        layer, head = QCNN(4, seed=seed, **options), [Readout(data.class_names)]
     else:
-        side, epochs, rate = 14, 3, 0.01
-        layer = Quanv2D(strides=2, encoder=name, noise=noise, trajectories=8, seed=args.seed)
+        layer = Quanv2D(strides=2, encoder="frqi", rotations=8, ansatz="balanced", seed=seed, **options)
         head = [tf.keras.layers.Flatten(), tf.keras.layers.Dense(len(data.class_names), activation="softmax")]
-    keep = slice(None, None, 40 if args.quick else 1)
-    x_train, x_test = (Resize(side)(split.images[keep]).numpy() for split in (data.train, data.test))
-    model = tf.keras.Sequential([tf.keras.Input(x_train.shape[1:]), layer, *head])
-    schedule = tf.keras.optimizers.schedules.CosineDecay(rate, epochs * len(x_train) / 25)
-    model.compile(tf.keras.optimizers.Adam(schedule), "sparse_categorical_crossentropy")
-    model.fit(x_train, data.train.labels[keep], batch_size=25, epochs=epochs, verbose=0)
-    for level, shots in [(level, None) for level in NOISES] + [(0, shots) for shots in SHOTS]:
-        outputs = layer.replace(noise=level, shots=shots, trajectories=64)(x_test)
+    network = tf.keras.Sequential([tf.keras.Input(x_train.shape[1:]), layer, *head])
+    schedule = tf.keras.optimizers.schedules.CosineDecay(0.05, EPOCHS * len(x_train) / BATCH_SIZE)
+    network.compile(tf.keras.optimizers.Adam(schedule), "sparse_categorical_crossentropy")
+    network.fit(x_train, data.train.labels, batch_size=BATCH_SIZE, epochs=EPOCHS, verbose=0)
+
+    chosen = np.random.default_rng(0).permutation(len(x_test))[:TEST_IMAGES]
+    x, labels = x_test[chosen], data.test.labels[chosen]
+    on_device = layer.replace(noise=None, device=backend)
+    conditions = {
+        "as_trained": layer(x),
+        "exact": on_device(x),
+        "aer": on_device.replace(shots=args.shots).estimate(x, device=backend),
+    }
+    scores = {}
+    for name, outputs in conditions.items():
         for following in head:
             outputs = following(outputs)
-        accuracy = float(np.mean(np.argmax(outputs, 1) == data.test.labels[keep]))
-        yield {"model": name, "training_noise": noise, "noise": level, "shots": shots, "accuracy": accuracy}
+        scores[f"{name}_accuracy"] = float(np.mean(np.argmax(outputs, 1) == labels))
+        scores[f"{name}_loss"] = log_loss(labels, np.asarray(outputs), labels=range(len(data.class_names)))
+    return scores
 
 
-rows = []
-figure, axes = plt.subplots(2, len(MODELS), figsize=(3.2 * len(MODELS), 5.6), sharey=True, squeeze=False)
-for name, (top, bottom) in zip(MODELS, axes.T, strict=True):
-    for noise in (0, TRAINING_NOISE[name]):
-        results = list(experiment(name, noise))
-        rows += results
-        write_csv(args.out / "noise.csv", rows)
-        accuracies = [row["accuracy"] for row in results]
-        label = f"trained at p = {noise}"
-        print(name, label, np.round(accuracies, 3), flush=True)
-        top.plot(list(map(str, NOISES)), accuracies[: len(NOISES)], "o-", label=label)
-        bottom.semilogx(SHOTS, accuracies[len(NOISES) :], "o-")
-    task = "3 against 6" if name == "QCNN" else "ten digits"
-    top.set(title=f"{name}, {task}", xlabel="depolarising probability p", ylim=(0, 1.02))
-    bottom.set(xlabel="shots, without gate noise")
-    top.legend(loc="lower left")
-for left in axes[:, 0]:
-    left.set(ylabel="test accuracy")
-figure.tight_layout()
-figure.savefig(args.out / "noise.png", dpi=90)
+def column(model, training, score):
+    return np.array([row[score] for row in rows if (row["model"], row["trained_with"]) == (model, training)])
+
+
+tasks, rows = {model: task(model) for model in MODELS}, []
+for model, (training, options), seed in product(MODELS, TRAINING.items(), range(SEEDS)):
+    rows.append({"model": model, "trained_with": training, "seed": seed, **experiment(model, options, seed)})
+    write_csv(args.out / "noise.csv", rows)
+
+print("| model | trained with | as trained | device, exact | Aer with shots | each seed | loss on Aer |")
+for model, training in product(MODELS, TRAINING):
+    means = [f"{column(model, training, f'{n}_accuracy').mean():.1%}" for n in ("as_trained", "exact", "aer")]
+    seeds = ", ".join(f"{100 * each:.1f}" for each in column(model, training, "aer_accuracy"))
+    loss = f"{column(model, training, 'aer_loss').mean():.2f}"
+    print("|", " | ".join([model, training, *means, seeds, loss]), "|")
+
+figure, axes = plt.subplots(1, len(MODELS), figsize=(4.2 * len(MODELS), 3.4), squeeze=False)
+marks = [("as_trained", "as trained", "none"), ("aer", f"on {args.device}, {args.shots:,} shots", None)]
+for model, plot in zip(MODELS, axes[0], strict=True):
+    for shift, (name, label, fill) in zip((-0.1, 0.1), marks, strict=True):
+        values = [100 * column(model, training, f"{name}_accuracy") for training in TRAINING]
+        plot.plot(np.repeat(np.arange(3) + shift, SEEDS), np.ravel(values), "o", mfc=fill, label=label)
+    plot.set_xticks(range(3), list(TRAINING))
+    plot.set(title=model, xlabel="trained with", ylabel="test accuracy, %", xlim=(-0.5, 2.5))
+figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="lower center", ncols=2, frameon=False)
+figure.tight_layout(rect=(0, 0.07, 1, 1))
+figure.savefig(args.out / "noise.png", dpi=100)
 print(f"Wrote {args.out}")

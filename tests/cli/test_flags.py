@@ -46,6 +46,7 @@ MODEL_FLAGS = {
     "--constraint": "non_neg",
     "--observables": "x z",
     "--backend": "tfq",
+    "--device": "fake_manila",
     "--gradient": "parameter_shift",
     "--seed": "1",
     "--plain-baseline": "",

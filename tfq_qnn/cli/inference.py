@@ -61,7 +61,9 @@ def _outputs(saved: SavedModel, images: np.ndarray, arguments: Namespace) -> dic
     outputs = {_AS_SAVED: saved.predict(images)}
     if arguments.device:
         condition = f"Qiskit's Estimator on {arguments.device}" + (condition and f", {condition}")
-        outputs[condition] = saved.estimate(images, arguments.device, arguments.simulation.shots)
+        arguments.resumes = arguments.store is not None or arguments.device.startswith("ibm_")
+        shots = arguments.simulation.shots
+        outputs[condition] = saved.estimate(images, arguments.device, shots, arguments.store)
     elif changes:
         outputs[condition] = saved.simulate(images, arguments.simulation)
     return outputs

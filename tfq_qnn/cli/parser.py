@@ -44,7 +44,7 @@ def presets(family: str) -> dict[str, Settings]:
 
 def _check(arguments: Namespace) -> None:
     """Adds the settings objects to the arguments, and refuses each flag that would be ignored."""
-    for name, other in (("overwrite", "out"), ("invert", "image")):
+    for name, other in (("overwrite", "out"), ("invert", "image"), ("store", "device")):
         if _is_given(arguments, name) and other in arguments and not _is_given(arguments, other):
             raise ValueError(f"--{name} needs --{other}, or it would be ignored")
     if "family" in arguments:
@@ -136,7 +136,15 @@ def _add_model_commands(commands: Any) -> None:
         "--data", metavar="SOURCE", help="other data to test on: their test split, or else all of them"
     )
     parser.add_argument("--limit", type=_positive, metavar="N", help="use at most this many test images")
-    parser.add_argument("--device", help="run through Qiskit's Estimator: aer, or a fake device's name")
+    parser.add_argument(
+        "--device", help="run through Qiskit's Estimator: aer, a fake device, or a real ibm_ one, which costs"
+    )
+    parser.add_argument(
+        "--store",
+        type=Path,
+        metavar="DIR",
+        help="keep the jobs here, to resume (a real device's: beside MODEL)",
+    )
     _add_file(parser, "also write the result to this JSON file")
     _add_invert(parser)
     add_flags(parser, DataFormat)

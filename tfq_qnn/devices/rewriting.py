@@ -28,10 +28,10 @@ _CNOTS_A_CONTROL = 12
 def isolate_symbols(operations: Iterable[cirq.Operation]) -> Iterator[cirq.Operation]:
     """Yields operations that are equal up to a global phase, with symbols only in powers of X, Y and Z."""
     for run in _runs(written_out(standard_operations(operations))):
-        if not cirq.is_parameterized(run):
-            yield from run
-        elif _is_controlled_rotation(run[0]):
+        if _is_controlled_rotation(run[0]):
             yield from _multiplexed(run)
+        elif not cirq.is_parameterized(run):
+            yield from run
         elif len({type(each.gate) for each in run}) > 1:
             yield from _three_cnots(run)
         else:

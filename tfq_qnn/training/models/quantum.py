@@ -111,6 +111,7 @@ def _common_options(settings: Settings) -> dict[str, Any]:
         "backend": settings.backend,
         "gradient": settings.gradient,
         "noise": make_noise(settings),
+        "device": settings.device,
         "shots": settings.shots,
         "trainable": not settings.frozen,
     }

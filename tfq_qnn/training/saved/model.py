@@ -11,6 +11,7 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 
 from tfq_qnn.data import Dataset, Scaling, read_features, read_images
+from tfq_qnn.devices.backends import as_backend, is_simulator
 from tfq_qnn.files import atomic_path, to_json
 from tfq_qnn.layers import QuantumLayer, Quanv2D, Readout, load_model
 from tfq_qnn.layers.framework import keras
@@ -162,19 +163,31 @@ class SavedModel:
 
     def simulate(self, images: np.ndarray, simulation: Simulation) -> np.ndarray:
         """Returns the class probabilities under this noise and these shots, in place of the model's own."""
-        options = {"noise": make_noise(simulation), "shots": simulation.shots}
-        return self._predict_with(images, lambda layer: layer.replace(**options))
+        options = {"noise": make_noise(simulation), "device": None, "shots": simulation.shots}
+        return apply_layers(self._layers_with(lambda layer: layer.replace(**options)), images, _BATCH_SIZE)
 
-    def estimate(self, images: np.ndarray, device: str, shots: int | None = None) -> np.ndarray:
-        """Returns the class probabilities with every circuit run through Qiskit's Estimator on `device`."""
-        options: dict[str, Any] = {"device": device, "precision": shots and shots**-0.5}
-        return self._predict_with(
-            images, lambda layer: partial(layer.replace(noise=None, shots=None).estimate, **options)
-        )
+    def estimate(
+        self, images: np.ndarray, device: Any, shots: int | None = None, store: Path | None = None
+    ) -> np.ndarray:
+        """Returns the class probabilities with every circuit run through Qiskit's Estimator on `device`.
 
-    def _predict_with(self, images: np.ndarray, run: Callable[[QuantumLayer], Any]) -> np.ndarray:
-        steps = [run(layer) if isinstance(layer, QuantumLayer) else layer for layer in self.model.layers]
-        return apply_layers(steps, images, _BATCH_SIZE)
+        Jobs are kept in `store`. Those of a real device always are: by default, beside the model.
+        """
+        backend = as_backend(device)
+        store = store or (None if is_simulator(backend) else self.path.with_suffix(".jobs"))
+        if store is not None:
+            print(f"Jobs are kept in {store}", flush=True)
+
+        def on_device(layer: QuantumLayer) -> Callable[[np.ndarray], np.ndarray]:
+            return partial(layer.replace(noise=None, shots=shots).estimate, device=backend, store=store)
+
+        # A layer gets all images at once, so that it can state the whole cost and fill its jobs.
+        for step in self._layers_with(on_device):
+            images = step(images) if isinstance(step, partial) else apply_layers([step], images, _BATCH_SIZE)
+        return images
+
+    def _layers_with(self, change: Callable[[QuantumLayer], Any]) -> list[Any]:
+        return [change(layer) if isinstance(layer, QuantumLayer) else layer for layer in self.model.layers]
 
     def quantum_layer(self, index: int) -> QuantumLayer:
         """Returns a quantum layer, counting those alone from 0."""

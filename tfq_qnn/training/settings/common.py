@@ -175,13 +175,25 @@ class Settings(Simulation, DataFormat):
     )
 
     backend: Literal["fast", "tfq"] = option("simulation", "fast", "the simulator to train on")
+    device: str | None = option(
+        "simulation",
+        None,
+        "simulate this device's routing and errors, such as fake_manila's; nothing is run on a real one",
+        metavar="NAME",
+        needs=[
+            Need("--backend fast", lambda s: s.backend == "fast"),
+            Need("there to be no other noise", lambda s: not s.has_noise),
+        ],
+    )
     gradient: Literal["adjoint", "parameter_shift"] = option(
         "simulation",
         "adjoint",
-        "how TensorFlow Quantum differentiates",
+        "parameter_shift measures gradients as a device would, with the noise of --shots",
         needs=[
             LEARNING_CIRCUIT,
-            Need("--backend tfq", lambda s: s.backend == "tfq" or s.gradient == "adjoint"),
+            Need(
+                "--shots or --backend tfq", lambda s: s.shots or s.backend == "tfq" or s.gradient == "adjoint"
+            ),
             Need(
                 "--backend fast, or neither shots nor noise",
                 lambda s: s.backend == "fast" or s.gradient != "adjoint" or s.is_exact,
@@ -240,7 +252,12 @@ class Settings(Simulation, DataFormat):
     @property
     def is_exact(self) -> bool:
         """Whether the circuits have neither shots nor noise."""
-        return not (self.shots or self.noise or self.two_qubit_noise or self.readout_noise)
+        return not (self.shots or self.device or self.has_noise)
+
+    @property
+    def has_noise(self) -> bool:
+        """Whether any noise flag is above zero."""
+        return bool(self.noise or self.two_qubit_noise or self.readout_noise)
 
     def outputs(self, classes: int) -> int:
         """Returns how many of the model's outputs speak for the classes. One can speak for two."""
