@@ -23,12 +23,14 @@ SMALL = "--images 50 --epochs 1"
 SCRIPTS = {
     "qcnn_keras.py": (f"--side 2 {SMALL}", r"Test accuracy: \d"),
     "quanv_keras.py": (SMALL, r"Test accuracy: \d"),
+    "tfq_tutorial.py": ("--epochs 1", r"hybrid_3: 176 weights, test accuracy \d"),
     "noise_study.py": ("--quick --out results", "Wrote results"),
     "measure_costs.py": ("", r"multiply_add +\d\S* +-?\d"),
 }
 # These run on Keras 2, and so in a process of their own.
 TFQ_SCRIPTS = {
     "qcnn_pqc.py": (f"--side 2 {SMALL}", r"difference from the fast engine: \d\.\de-0[5-9]"),
+    "ising_phases.py": ("--spins 4 --seeds 1", r"fidelity of 1.00000; first loss (\d\.\d\d)\d*, ours \1"),
     "benchmark.py": ("--quick --out results", r"threshold-2x2 \| \d[^|]* \| \d"),
 }
 # The first needs a GPU. The others need another back end, and `layers/test_frameworks.py` runs them.

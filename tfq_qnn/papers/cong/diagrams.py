@@ -5,14 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patheffects import withStroke
 
 from tfq_qnn.data.phases import CLUSTER_H1, CLUSTER_LOWER_H2, CLUSTER_UPPER_H2
 
 _BOUNDARY_COLOUR = "#d55e00"
 _COLUMNS = 4
 # Where each phase's name stands.
-_NAMES = {"paramagnet": (0.95, 0.95), "SPT": (0.5, -0.4), "antiferromagnet": (0.62, -1.42)}
+_NAMES = {"paramagnet": (0.95, 0.95), "SPT": (0.5, -0.4), "antiferromagnet": (0.55, -1.43)}
 
 
 def phase_diagrams(diagrams: Mapping[str, np.ndarray], h1: Sequence[float], h2: Sequence[float]) -> Figure:
@@ -41,6 +40,6 @@ def phase_diagrams(diagrams: Mapping[str, np.ndarray], h1: Sequence[float], h2: 
 
 
 def _name_phases(axes: Axes) -> None:
-    halo = [withStroke(linewidth=2.5, foreground="white")]
+    box = {"boxstyle": "round,pad=0.25", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
     for name, place in _NAMES.items():
-        axes.text(*place, name, ha="center", va="center", fontsize=8, color="#0f172a", path_effects=halo)
+        axes.text(*place, name, ha="center", va="center", fontsize=8, color="#0f172a", bbox=box)
