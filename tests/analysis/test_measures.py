@@ -87,13 +87,22 @@ def test_gradient_variances_known_in_closed_form():
         lambda: Quanv2D(2, encoder="neqr", rotations=4),
         lambda: Quanv2D(1, encoder="angle", mix_channels=True, channels=2, noise=0.01),
         lambda: QCNN(3, pool="measure", encoder="amplitude", observables="probabilities"),
-        lambda: QCNN(3, encoder="state"),
+        lambda: QCNN(3, encoder="state", shots=10, gradient="parameter_shift"),
     ],
 )
 def test_every_kind_of_layer_is_measured_without_a_sample(make):
     results = trend(lambda size: make(), [1], draws=8).results
     assert list(results) == ["expressibility", "entangling_capability", "gradient_variance"]
     assert all(0 <= each.value < np.inf for (each,) in results.values())
+
+
+def test_a_device_shrinks_the_gradients_of_each_filter():
+    pytest.importorskip("qiskit_ibm_runtime")
+    layer = Quanv2D(2, (1, 2), encoder="angle", rotations=4, seed=0)
+    routed = layer.replace(device="fake_manila")
+    for number in 0, 1:
+        noisy, exact = (gradient_variance(each, filter=number, draws=20).value for each in (routed, layer))
+        assert 0.5 * exact < noisy < exact
 
 
 def test_a_trend_plots_the_decay_of_a_global_cost():

@@ -21,7 +21,7 @@ def gradient_variance(
     between: tuple[float, float] = FULL_TURN,
     seed: int = 0,
 ) -> Statistic:
-    """Returns the variance of an output's derivatives over random weights, with the layer's noise.
+    """Returns the variance of an output's derivatives over random weights, with the layer's noise or device.
 
     Args:
         layer: Any quantum layer. Its own weights are neither used nor changed, and its shots are left out.

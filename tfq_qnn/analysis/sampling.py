@@ -49,7 +49,9 @@ def one_circuit(layer: QuantumLayer, x: Any, filter: int) -> tuple[Job, np.ndarr
         sample[:1] = spec.state_is_given
     else:
         sample = layer._one_sample(x)[0].astype(float)
-    return replace(job, spec=spec, shots=None, dtype="float64", batch=1), sample
+    routing = job.routing and replace(job.routing, routes=[job.routing.routes[filter]])
+    exact: dict[str, Any] = {"shots": None, "gradient": "adjoint", "dtype": "float64", "batch": 1}
+    return replace(job, spec=spec, routing=routing, **exact), sample
 
 
 def random_weights(draws: int, count: int, between: tuple[float, float], seed: int) -> np.ndarray:
