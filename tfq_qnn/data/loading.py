@@ -90,6 +90,11 @@ def load_full_mnist(
     return x_train[..., 0], y_train.astype(np.int64), x_test[..., 0], y_test.astype(np.int64)
 
 
+def is_named(source: str) -> bool:
+    """Says whether `load` takes this for a data set's name, and not for a path."""
+    return source in ("digits", "mnist", "fashion-mnist") or bool(phases.NAME.fullmatch(source))
+
+
 def _read(source: str | Path, request: Request) -> Source:
     stored = _read_stored(source, request)
     if request.label_column is not None and not stored.tabular:

@@ -44,7 +44,9 @@ class State(Encoder):
         return pixels[:, : shape[0] // 2], pixels[:, shape[0] // 2 :]
 
     def circuit(self, patch: np.ndarray) -> cirq.Circuit:
-        """Returns gates that prepare the state, for an export."""
+        """Returns gates that prepare the state, for an export. The state of all zeros needs none."""
+        if not patch[1:].any():
+            return cirq.Circuit()
         real, imaginary = np.split(patch, 2)
         return Amplitude(complex_input=True).circuit(patch) if imaginary.any() else Amplitude().circuit(real)
 

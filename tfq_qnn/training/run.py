@@ -12,6 +12,7 @@ from tfq_qnn.training.fitting.trainer import train_classifier
 from tfq_qnn.training.models import build, build_baseline
 from tfq_qnn.training.models.inputs import qubits_for_features
 from tfq_qnn.training.models.quantum import make_noise
+from tfq_qnn.training.models.states import with_state_defaults
 from tfq_qnn.training.outputs.files import RESULT_FILES, Metrics, write_outputs
 from tfq_qnn.training.outputs.folders import Destination
 from tfq_qnn.training.outputs.provenance import fingerprint
@@ -26,6 +27,8 @@ def settled(settings: Settings, given: Collection[str], data: Dataset) -> Settin
     """
     if isinstance(settings, QCNNSettings) and data.kind == "features" and not {"qubits", "grid"} & set(given):
         settings = replace(settings, qubits=min(settings.qubits, qubits_for_features(settings, data)))
+    if data.kind == "states":
+        settings = with_state_defaults(settings, given, data)
     settings.refuse_ignored(given, data)
     return settings
 

@@ -7,7 +7,7 @@ from tfq_qnn.data import Dataset, Split
 from tfq_qnn.report.study import Result
 from tfq_qnn.training.datasets import can_choose
 from tfq_qnn.training.fitting.scores import balanced_accuracy, has_failed, score
-from tfq_qnn.training.models import apply_layers, preprocessing
+from tfq_qnn.training.models import apply_layers, classical_preprocessing
 from tfq_qnn.training.settings import Settings
 
 # scikit-learn's C, the inverse of the L2 penalty.
@@ -16,7 +16,7 @@ _STRENGTHS = (0.1, 1, 10, 100)
 
 def logistic_regression(settings: Settings, data: Dataset) -> Result:
     """Fits to the circuit's own inputs, with the penalty that does best on the validation images."""
-    layers = preprocessing(settings, data)
+    layers = classical_preprocessing(settings, data)
 
     def inputs(split: Split) -> np.ndarray:
         return apply_layers(layers, split.images).reshape(len(split), -1)

@@ -66,7 +66,7 @@ def train_classifier(
     if as_pqc:
         trained = fit_pqc(layers[0], layers[1:], train, validation, settings, **options)
     else:
-        model = tf.keras.Sequential([tf.keras.Input(train[0].shape[1:]), *layers])
+        model = tf.keras.Sequential([tf.keras.Input(train[0].shape[1:], dtype=train[0].dtype.name), *layers])
         # A batch that is too large is refused here, and not from inside a graph.
         model.compute_output_shape(train[0][: settings.batch_size].shape)
         trained = fit(model, train, validation, settings, **options)

@@ -23,6 +23,7 @@ class Classifier:
         preprocessing: Fixed layers, which training applies once and not in each epoch.
         body: The layers that learn.
         readout: Turns the body's outputs into class probabilities.
+        input_dtype: complex64 for states, whose imaginary parts the model must not drop.
     """
 
     name: str
@@ -30,11 +31,12 @@ class Classifier:
     preprocessing: list[Layer]
     body: list[Layer]
     readout: Readout
+    input_dtype: str = "float32"
 
     def model(self) -> keras.Model:
         """Returns the whole model, from images to probabilities. It shares this classifier's weights."""
-        layers = [keras.Input(self.input_shape), *self.preprocessing, *self.body, self.readout]
-        return keras.Sequential(layers, name=self.name)
+        inputs = keras.Input(self.input_shape, dtype=self.input_dtype)
+        return keras.Sequential([inputs, *self.preprocessing, *self.body, self.readout], name=self.name)
 
 
 def apply_layers(

@@ -11,13 +11,13 @@ from tfq_qnn.layers import PCA, Binarise, Greyscale, Resize
 from tfq_qnn.layers.framework import keras
 from tfq_qnn.training.models.classifier import Layer, apply_layers
 from tfq_qnn.training.models.quantum import make_encoder
+from tfq_qnn.training.models.states import Marginals, check_fit
 from tfq_qnn.training.settings import QCNNSettings, Settings
 
 
 def preprocessing(settings: Settings, data: Dataset) -> list[Layer]:
     """Returns the fixed layers between the data's samples and the circuit. PCA sees training samples only."""
-    if data.kind == "states":
-        raise ValueError(f"{data.name}: holds quantum states, which the commands cannot train on; use Python")
+    check_fit(settings, data)
     layers = _image_layers(settings, data) if data.kind == "pixels" else []
     if isinstance(settings, QCNNSettings):
         if settings.binarise:
@@ -31,6 +31,11 @@ def preprocessing(settings: Settings, data: Dataset) -> list[Layer]:
         if settings.white_angle:
             layers.append(keras.layers.Rescaling(settings.white_angle))
     return layers
+
+
+def classical_preprocessing(settings: Settings, data: Dataset) -> list[Layer]:
+    """Returns a control's fixed layers. It sees what the circuit sees or, of a state, local measurements."""
+    return [*preprocessing(settings, data), *([Marginals()] if data.kind == "states" else [])]
 
 
 def as_encoded(settings: Settings, inputs: np.ndarray) -> np.ndarray:

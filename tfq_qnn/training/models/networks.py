@@ -10,11 +10,13 @@ import tensorflow as tf
 from tfq_qnn.data import Dataset
 from tfq_qnn.layers import Readout, Resize
 from tfq_qnn.training.models.classifier import Classifier, Layer, apply_layers
-from tfq_qnn.training.models.inputs import preprocessing
+from tfq_qnn.training.models.inputs import classical_preprocessing, preprocessing
 from tfq_qnn.training.models.quantum import make_qcnn, make_quanvs
 from tfq_qnn.training.settings import QCNNSettings, QuanvSettings, Settings
 
 _LOGIT_SCALE = 32
+# A state has far more marginals than a QCNN has weights, and one hidden unit would be no fair rival.
+_FEWEST_UNITS_ON_STATES = 8
 
 
 def build(settings: Settings, data: Dataset) -> Classifier:
@@ -40,7 +42,7 @@ def build_baseline(settings: Settings, data: Dataset, parameters: int) -> Classi
     quanvolution, each quantum layer becomes a convolution with the same kernel and channels.
     """
     tf.keras.utils.set_random_seed(settings.seed)
-    fixed = preprocessing(settings, data)
+    fixed = classical_preprocessing(settings, data)
     if isinstance(settings, QCNNSettings):
         return _dense_baseline(settings, data, fixed, parameters)
     assert isinstance(settings, QuanvSettings)
@@ -65,7 +67,8 @@ def _assemble(
         readout = Readout(data.class_names, scale=8, bias=-4, trainable=False)
     elif readout is None:
         readout = Readout(data.class_names, scale=1, trainable=False)
-    classifier = Classifier(name, data.train.images.shape[1:], fixed, body, readout)
+    dtype = "complex64" if data.kind == "states" else "float32"
+    classifier = Classifier(name, data.train.images.shape[1:], fixed, body, readout, dtype)
     classifier.model()  # Creates the weights while the seed holds, and fails early on a wrong shape.
     return classifier
 
@@ -140,7 +143,8 @@ def _dense_baseline(settings: QCNNSettings, data: Dataset, fixed: list[Layer], p
     shape, shrink = _input_shape(fixed, data), []
 
     def units() -> int:
-        return max(1, math.ceil((parameters - outputs) / (math.prod(shape) + 1 + outputs)))
+        fewest = _FEWEST_UNITS_ON_STATES if data.kind == "states" else 1
+        return max(fewest, math.ceil((parameters - outputs) / (math.prod(shape) + 1 + outputs)))
 
     # A circuit can take more pixels than it has weights. The matching network would then have too few units
     # to be a fair rival, so it gets a coarser copy of the same inputs.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,10 @@ from matplotlib.figure import Figure
 from sklearn.metrics import confusion_matrix
 
 from tfq_qnn.data import Dataset
+from tfq_qnn.data.loading import is_named
 from tfq_qnn.files import write_csv, write_json
 from tfq_qnn.report.assets import FIGURE_SUFFIXES, save_figure
+from tfq_qnn.report.phases import can_plot, predicted_phases
 from tfq_qnn.report.plots import roc_curves
 from tfq_qnn.report.study import Result
 from tfq_qnn.training.datasets import copies
@@ -24,7 +27,7 @@ from tfq_qnn.training.saved.model import probability_cells, save_model
 from tfq_qnn.training.saved.splits import SPLITS_FILE, SplitRecord
 from tfq_qnn.training.settings import Settings
 
-_FIGURES = ("learning_curves", "confusion_matrix", "roc_curves", "samples", "circuit_inputs")
+_FIGURES = ("learning_curves", "confusion_matrix", "roc_curves", "samples", "circuit_inputs", "phases")
 # metrics.json is written last, and marks a finished run.
 RESULT_FILES = (
     "model.keras",
@@ -73,6 +76,9 @@ def write_outputs(
     )
     # If this is cut short, an older run's metrics must not stay beside the new model.
     (folder / "metrics.json").unlink(missing_ok=True)
+    # Nor must a figure that these data do not have.
+    for name, suffix in product(_FIGURES, FIGURE_SUFFIXES):
+        (folder / (name + suffix)).unlink(missing_ok=True)
     save_model(folder / "model.keras", main.classifier.model(), settings, data)
     SplitRecord.of(data).write(folder / SPLITS_FILE)
     rows = [
@@ -86,36 +92,52 @@ def write_outputs(
         for index, (label, row) in enumerate(zip(data.test.labels, main.probabilities, strict=True))
     ]
     write_csv(folder / "predictions.csv", rows)
-    for name, figure in zip(_FIGURES, _figures(settings, data, main, metrics), strict=True):
+    for name, figure in _figures(settings, data, main, metrics):
         save_figure(figure, folder / f"{name}.png")
     models = {name: result.to_json() for name, result in metrics.models.items()}
     write_json(folder / "metrics.json", vars(metrics) | {"models": models})
     return metrics
 
 
-def _figures(settings: Settings, data: Dataset, main: Outcome, metrics: Metrics) -> Iterator[Figure]:
+def _figures(
+    settings: Settings, data: Dataset, main: Outcome, metrics: Metrics
+) -> Iterator[tuple[str, Figure]]:
     histories = {name: result.history for name, result in metrics.models.items()}
-    yield plots.learning_curves(histories, "test" if data.validation is data.test else "validation")
-    yield plots.confusion_matrix(metrics.confusion_matrix, data.class_names)
-    yield roc_curves(
-        {
-            f"{name}, AUC {result.test_auc:.3f}": [result.roc]
-            for name, result in metrics.models.items()
-            if result.roc and (result is main.result or not result.failed_to_train)
-        }
+    yield (
+        "learning_curves",
+        plots.learning_curves(histories, "test" if data.validation is data.test else "validation"),
     )
+    yield "confusion_matrix", plots.confusion_matrix(metrics.confusion_matrix, data.class_names)
+    yield (
+        "roc_curves",
+        roc_curves(
+            {
+                f"{name}, AUC {result.test_auc:.3f}": [result.roc]
+                for name, result in metrics.models.items()
+                if result.roc and (result is main.result or not result.failed_to_train)
+            }
+        ),
+    )
+    if data.kind == "states":
+        test = data.test
+        if test.couplings is not None and can_plot(test.couplings):
+            yield (
+                "phases",
+                predicted_phases(test.couplings, test.labels, main.probabilities, data.class_names),
+            )
+        return
     rows = plots.pick_samples(data.test.labels, main.probabilities)
     images, captions = (
         data.test.images[rows],
         (data.test.labels[rows], main.probabilities[rows], data.class_names),
     )
-    yield plots.samples("Test images", images, *captions)
+    yield "samples", plots.samples("Test images", images, *captions)
     encoded = as_encoded(settings, apply_layers(main.classifier.preprocessing, images))
-    yield plots.samples("Test images as the circuit saw them", encoded, *captions)
+    yield "circuit_inputs", plots.samples("Test images as the circuit saw them", encoded, *captions)
 
 
 def _absolute(source: str | None) -> str | None:
     """Lets `evaluate` find the data from another working folder."""
-    if source is None or source in ("digits", "mnist", "fashion-mnist"):
+    if source is None or is_named(source):
         return source
     return str(Path(source).expanduser().absolute())
