@@ -1,134 +1,85 @@
-"""Runs this package beside TensorFlow Quantum, TensorCircuit-NG and PennyLane, on Linux.
+"""Times this package beside other simulators, on Linux, and checks that all give the same numbers.
 
-It checks that all give the same numbers, then writes results.md and benchmark.png. Running it again with the
-same --out measures only what is missing.
+It prints Markdown tables, and writes them to results.md beside benchmark.png. Running it again with the same
+--out measures only what is missing. docs/benchmarks.md gives the method.
 """
 
 import argparse
-import json
-import os
-import subprocess
 import sys
 from pathlib import Path
 
-import matplotlib.pyplot as plt
-import numpy as np
-
-HERE = Path(__file__).parent / "benchmarks"
-sys.path.insert(0, str(HERE))
-
-from cases import CASES  # noqa: E402
-from worker import LOOP_STEPS, rounded  # noqa: E402
-
-TOOLS = {"ours": "tfq_qnn", "tfq": "TFQ", "tensorcircuit": "TensorCircuit", "pennylane": "PennyLane"}
-CHARTED = ["ring-16", *(f"{encoder}-{k}x{k}" for encoder in ("threshold", "frqi", "neqr") for k in (2, 4))]
+from benchmarks.figures import Figures
+from benchmarks.launch import measure
+from benchmarks.lineup import REFERENCE, jobs, lineup, matching
+from benchmarks.picture import draw
+from benchmarks.results import Job, Results
+from benchmarks.tables import markdown
 
 
-def applies(tool, name):
-    """State-vector simulators cannot hold a wide tree, and no peer has exact noise at 16 qubits."""
-    options = CASES[name].options
-    if tool != "ours" and "noise" in options:
-        return False
-    return tool in ("ours", "tensorcircuit") or options.get("qubits", 0) <= 20
+def absolute(text):
+    return Path(text).absolute()
 
 
-def peers_python(folder):
-    """Installs the peers into their own environment, as TFQ holds JAX and NumPy back."""
-    python = folder / "bin" / "python"
-    if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", "-r", HERE / "peers.txt"], check=True)
-    return python
+def read_options():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--out", type=absolute, default="runs/benchmark")
+    add("--peers", type=absolute, default=".venv-peers", help="the peers' environment, made if need be")
+    add("--earlier", type=absolute, metavar="FOLDER", help="also time the package in an earlier checkout")
+    add("--mnist", type=absolute, metavar="FOLDER", help="also time the runs of Mattern et al. on this copy")
+    add("--seeds", type=int, default=2, help="the seeds of those, at 12 runs each (2; the paper has 10)")
+    add("--searches", type=int, default=2, help="the attempts of a peer's random search; the best counts (2)")
+    add("--seconds", type=float, default=40, help="a peer's time limit for each measurement (40)")
+    add("--gigabytes", type=float, default=12, help="the memory limit of each measurement (12)")
+    choose = parser.add_argument_group("part of the work; each takes patterns such as 'ring-*' and '!tfq'")
+    for name, names in {
+        "tools": ", ".join(lineup()),
+        "cases": "see benchmarks/cases.py",
+        "forms": "such as plain, interfaces*, memory, demo; see benchmarks/lineup.py",
+    }.items():
+        choose.add_argument(f"--{name}", nargs="+", default=["*"], metavar="PATTERN", help=names)
+    choose.add_argument("--again", action="store_true", help="measure that part anew")
+    choose.add_argument("--tables", action="store_true", help="measure nothing; only tabulate and draw")
+    choose.add_argument("--quick", action="store_true", help="one small case beside TFQ, as a check")
+    options = parser.parse_args()
+    if options.quick:
+        options.tools, options.cases = ["tfq"], ["threshold-2x2"]
+    if options.earlier and not (options.earlier / "tfq_qnn").is_dir():
+        parser.error(f"--earlier must be a checkout with the folder tfq_qnn; got {options.earlier}")
+    return options
 
 
-def check_agreement(folder, name, tool):
-    ours, theirs = (np.load(folder / f"{name}.{each}.npz") for each in ("ours", tool))
-    count, message = len(theirs["values"]), f"{TOOLS[tool]} disagrees on {name}"
-    np.testing.assert_allclose(theirs["values"], ours["values"][:count], atol=1e-4, err_msg=message)
-    if count == len(ours["values"]):
-        tolerance = 1e-4 + 2e-3 * np.abs(ours["gradient"]).max()
-        np.testing.assert_allclose(theirs["gradient"], ours["gradient"], atol=tolerance, err_msg=message)
-
-
-def table(results, key, unit, title):
-    lines = [
-        f"### {title}",
-        "",
-        "| case | " + " | ".join(TOOLS.values()) + " |",
-        "|---" * (len(TOOLS) + 1) + "|",
+def chosen_jobs(tools, options, found):
+    """What the options ask for and is still missing, and the references that it is checked against."""
+    asked = [
+        job
+        for name in matching(options.tools, tools)
+        for job in jobs(name, tools[name])
+        if matching(options.cases, [job.case]) and matching(options.forms, [job.form])
+        if options.earlier or tools[name].home != "earlier"
     ]
-    for name, row in results.items():
-        if key not in row["ours"] and "missing" not in row["ours"]:
-            continue
-        cells = []
-        for tool in TOOLS:
-            result = row.get(tool, {})
-            cells.append(rounded(result[key] * unit) if key in result else result.get("missing", ""))
-            if tool != "ours" and key in ("step", "forward", "loop") and key in result and key in row["ours"]:
-                cells[-1] += "*" * result["scaled"] + f" ({rounded(result[key] / row['ours'][key])}x)"
-        lines.append(f"| {name} | " + " | ".join(cells) + " |")
-    return "\n".join(lines) + "\n"
-
-
-def chart(results, path):
-    names = [name for name in CHARTED if name in results]
-    figure, axes = plt.subplots(figsize=(9, 3.4), layout="constrained")
-    for number, (tool, label) in enumerate(TOOLS.items()):
-        times = [1e3 * results[name].get(tool, {}).get("step", np.nan) for name in names]
-        axes.bar(np.arange(len(names)) + 0.2 * (number - 1.5), times, 0.19, label=label)
-    axes.set(yscale="log", ylabel="ms (lower is better)", title="Values and gradients for one batch")
-    axes.set_xticks(range(len(names)), [name.replace("-", "\n") for name in names])
-    figure.legend(loc="outside right upper")
-    figure.savefig(path, dpi=100)
+    if not asked:
+        sys.exit("No measurement matches these tools, cases and forms.")
+    done = {job for job, figures in found.items() if figures.get("missing") != "failed"}
+    references = [Job(REFERENCE, "reference", job.case) for job in asked if job.case]
+    wanted = [job for job in asked if options.again or job not in done]
+    return list(dict.fromkeys([job for job in references if job not in done] + wanted))
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path("runs/benchmark"))
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES), metavar="CASE")
-    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
-    parser.add_argument("--peers", type=Path, default=Path(".venv-peers"), help="the peers' environment")
-    parser.add_argument("--gigabytes", default="12", help="the memory cap of each measurement")
-    parser.add_argument("--seconds", default="60", help="the time cap of each measurement")
-    parser.add_argument("--interfaces", action="store_true", help="also time fit, predict and the CLI")
-    parser.add_argument("--quick", action="store_true", help="one small case beside TFQ, as a check")
-    args = parser.parse_args()
-    if args.quick:
-        args.cases, args.tools = ["threshold-2x2"], ["tfq"]
-    raw = args.out / "raw"
-    raw.mkdir(parents=True, exist_ok=True)
-    for name in args.cases:
-        problem, arrays = CASES[name].describe()
-        (raw / f"{name}.json").write_text(json.dumps(problem))
-        np.savez(raw / f"{name}.npz", **arrays)
-    results = {name: {} for name in args.cases}
-    environment = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3"}
-    for tool in dict.fromkeys(["ours", *args.tools]):
-        names = [name for name in args.cases if applies(tool, name)]
-        if todo := [name for name in names if not (raw / f"{name}.{tool}.json").exists()]:
-            python = sys.executable if tool in ("ours", "tfq") else peers_python(args.peers)
-            command = [python, HERE / "worker.py", tool, raw, args.gigabytes, args.seconds, *todo]
-            subprocess.run(command, check=True, env=environment)
-        for name in names:
-            results[name][tool] = json.loads((raw / f"{name}.{tool}.json").read_text())
-            if "step" in results[name][tool]:
-                check_agreement(raw, name, tool)
-    sections = [
-        table(results, "step", 1e3, "Values and gradients (ms a batch)"),
-        table(results, "loop", 1e3, f"In one compiled loop of {LOOP_STEPS} training steps (ms a step)"),
-        table(results, "forward", 1e3, "Values alone (ms a batch)"),
-        table(results, "first", 1, "Time to the first gradient (s)"),
-        table(results, "memory", 1, "Peak memory of the process (GB)"),
-    ]
-    if args.interfaces:
-        command = [sys.executable, HERE / "interfaces.py"]
-        output = subprocess.run(
-            command, check=True, env=environment, stdout=subprocess.PIPE, text=True
-        ).stdout
-        sections.append("### Interfaces\n" + output)
-    (args.out / "results.md").write_text("\n".join(sections))
-    chart(results, args.out / "benchmark.png")
-    print("\n".join(sections))
+    options = read_options()
+    options.out.mkdir(parents=True, exist_ok=True)
+    tools, results = lineup(options.searches, options.mnist and options.seeds), Results(options.out)
+    if not options.tables and (wanted := chosen_jobs(tools, options, results.read())):
+        measure(tools, wanted, results, options)
+    found = results.checked(REFERENCE)
+    figures = Figures(found, tools)
+    print(text := markdown(figures))
+    (options.out / "results.md").write_text(text)
+    draw(figures, options.out / "benchmark.png")
+    missing = {job: each["missing"] for job, each in found.items() if "missing" in each}
+    if faults := [f"{' '.join(job)}: {why}" for job, why in missing.items() if not why.startswith("over")]:
+        sys.exit("\n".join(faults))
 
 
 if __name__ == "__main__":
