@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from math import inf
-from time import monotonic
+from time import process_time
 from typing import NamedTuple
 
 import numpy as np
@@ -61,10 +61,10 @@ class _Patience:
     """Says once that planning is still going on, if it takes long."""
 
     def __init__(self, problem: Problem) -> None:
-        self._problem, self._deadline = problem, monotonic() + _QUIET_SECONDS
+        self._problem, self._deadline = problem, process_time() + _QUIET_SECONDS
 
     def check(self) -> None:
-        if monotonic() > self._deadline:
+        if process_time() > self._deadline:
             self._deadline, gates = inf, sum(len(head.gates) for head in self._problem.heads)
             print(
                 f"tfq_qnn: still planning {gates:,} gates on {self._problem.qubits} qubits", file=sys.stderr
@@ -96,14 +96,19 @@ def _cheapest(
         if _floats(best) > floats * margin**4:
             break
         offers = [offer for offer in offers[:count] if offer[1].cost.nanoseconds <= margin * best.nanoseconds]
-        worth = COSTS.searched_calls * batch * best.nanoseconds / COSTS.cores
-        time = share * min(worth, COSTS.longest_search / heads) / len(offers)
+        time = share * _search_time(batch * best.nanoseconds / COSTS.cores, heads) / len(offers)
         for _, candidate in offers:
             times = [search.path.cost.nanoseconds + 1 for search in candidate.searches]
             for search, own in zip(candidate.searches, times, strict=True):
                 search.improve(time * (0.4 / len(times) + 0.6 * own / sum(times)))
             patience.check()
     return min(offers, key=rank)
+
+
+def _search_time(call: float, heads: int) -> float:
+    """How long to search for one head, given the time of a forward `call`. Only costly calls get long."""
+    allowed = np.clip(COSTS.long_searched_calls * call, COSTS.usual_search, COSTS.longest_search)
+    return min(COSTS.searched_calls * call, allowed / heads)
 
 
 def _floats(cost: Cost) -> float:

@@ -45,7 +45,7 @@ class SparseState:
 
 
 @dataclass(frozen=True)
-class Expectations:
+class PauliSums:
     """Outputs that are weighted sums of Pauli strings; `weights` is `[strings, outputs]`."""
 
     strings: Sequence[PauliString]
@@ -78,21 +78,19 @@ class Outcomes:
     def size(self) -> int:
         return 2 ** len(self.qubits)
 
-    def as_expectations(self) -> Expectations:
+    def as_expectations(self) -> PauliSums:
         strings = [
             tuple((qubit, Z) for bit, qubit in enumerate(self.qubits[::-1]) if index >> bit & 1)[::-1]
             for index in range(self.size)
         ]
-        return Expectations(
-            strings, reduce(np.kron, [[[0.5, 0.5], [0.5, -0.5]]] * len(self.qubits), np.eye(1))
-        )
+        return PauliSums(strings, reduce(np.kron, [[[0.5, 0.5], [0.5, -0.5]]] * len(self.qubits), np.eye(1)))
 
 
 class Head(NamedTuple):
     """One circuit and what is read from it."""
 
     gates: Sequence[Gate]
-    readout: Expectations | Outcomes
+    readout: PauliSums | Outcomes
 
     @property
     def is_noisy(self) -> bool:
@@ -160,7 +158,7 @@ class Problem:
         return {symbol: row for row, symbol in enumerate(symbols)}
 
 
-def expectations_of(observables: Sequence[cirq.PauliSumLike], index: Mapping[cirq.Qid, int]) -> Expectations:
+def expectations_of(observables: Sequence[cirq.PauliSumLike], index: Mapping[cirq.Qid, int]) -> PauliSums:
     rows: dict[PauliString, np.ndarray] = {}
     for column, observable in enumerate(observables):
         for term in cirq.PauliSum.wrap(observable):
@@ -169,7 +167,7 @@ def expectations_of(observables: Sequence[cirq.PauliSumLike], index: Mapping[cir
             string = tuple(sorted((index[qubit], _PAULI_INDEX[pauli]) for qubit, pauli in term.items()))
             rows.setdefault(string, np.zeros(len(observables)))[column] += complex(term.coefficient).real
     rows = rows or {(): np.zeros(len(observables))}
-    return Expectations(list(rows), np.array(list(rows.values())))
+    return PauliSums(list(rows), np.array(list(rows.values())))
 
 
 def parity_signs(qubits: Sequence[int], strings: Sequence[Sequence[int]]) -> np.ndarray:

@@ -12,7 +12,7 @@ from .computation import Chunked, Computation, Exact, Shape
 from .lowering.forms import X, Y, Z
 from .lowering.fusion import TO_Z_BASIS, light_cone
 from .lowering.gates import Gate, fixed
-from .problem import Expectations, Head, Outcomes, Problem, parity_signs
+from .problem import Head, Outcomes, PauliSums, Problem, parity_signs
 from .runtimes.native import in_blocks
 from .runtimes.operations import NUMPY, Array, Binomial, Operations
 
@@ -125,7 +125,7 @@ def _counts(ops: Operations, probabilities: Array, shots: int, draw: Binomial) -
     return counts + 0 * levels[-1]
 
 
-def basis_groups(readout: Expectations) -> list[tuple[dict[int, int], list[int]]]:
+def basis_groups(readout: PauliSums) -> list[tuple[dict[int, int], list[int]]]:
     """Groups the strings that one basis can measure: each qubit's Pauli, and the strings' numbers."""
     groups: list[tuple[dict[int, int], list[int]]] = []
     for term, string in enumerate(readout.strings):

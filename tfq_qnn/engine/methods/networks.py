@@ -10,7 +10,7 @@ from ..lowering.fusion import Fused, fuse
 from ..planning.costs import COSTS
 from ..planning.network import Network
 from ..planning.tensors import Tensor, concatenate
-from ..problem import Expectations, Head, Problem
+from ..problem import Head, PauliSums, Problem
 from .given import OUTPUT, Given
 from .method import Method
 
@@ -38,7 +38,7 @@ def fusions(head: Head, problem: Problem, form: Form) -> Iterator[list[Fused]]:
 
 
 def add_observables(
-    network: Network, readout: Expectations, paulis: np.ndarray, wires: Mapping[int, list[int]]
+    network: Network, readout: PauliSums, paulis: np.ndarray, wires: Mapping[int, list[int]]
 ) -> None:
     """Closes `wires` with each string's entry of `paulis`, and opens a first label for the outputs."""
     term = network.label(len(readout.strings))

@@ -13,7 +13,7 @@ from ..planning.costs import COSTS, Cost, shared_weight
 from ..planning.paths import Search
 from ..planning.plan import Entries, Function, Level
 from ..planning.tensors import Tensor, concatenate, contract, entries, mapped, matrix_entries, take
-from ..problem import Expectations, Head, Outcomes, Problem
+from ..problem import Head, Outcomes, PauliSums, Problem
 from .angles import ROW, evaluate_angles
 from .given import OUTPUT, Given
 from .method import Method
@@ -30,7 +30,7 @@ class PauliStrings(NamedTuple):
     """`terms` has the coefficient of each product of waves, atom and string of the readout."""
 
     terms: dict[tuple[tuple[Wave, ...], Hashable, int], float]
-    readout: Expectations
+    readout: PauliSums
     cost: Cost
     searches: Sequence[Search] = ()
 
@@ -73,9 +73,7 @@ class PauliMethod(Method):
         if terms:
             yield PauliStrings(terms, readout, self._cost(terms, readout))
 
-    def _cost(
-        self, terms: dict[tuple[tuple[Wave, ...], Hashable, int], float], readout: Expectations
-    ) -> Cost:
+    def _cost(self, terms: dict[tuple[tuple[Wave, ...], Hashable, int], float], readout: PauliSums) -> Cost:
         atoms, monomials = {atom for _, atom, _ in terms}, {waves for waves, _, _ in terms}
         floats, work = len(atoms) * self._state.passes(atoms) + readout.size, len(atoms) * readout.size
         shared = 2 * len(monomials) * max(map(len, monomials)) + len(terms) + work
@@ -136,7 +134,7 @@ def _monomials(monomials: Sequence[tuple[Wave, ...]], given: Given) -> Tensor:
     return reduce(mul, (take(factors, ROW, order) for order in table))
 
 
-def _mixing(readouts: Sequence[Expectations]) -> Entries:
+def _mixing(readouts: Sequence[PauliSums]) -> Entries:
     """The matrix from all the readouts' strings to all their outputs."""
     parts, strings, outputs = [], 0, 0
     for readout in readouts:

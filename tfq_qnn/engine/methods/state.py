@@ -11,7 +11,7 @@ from ..planning.costs import Cost
 from ..planning.network import Network, Row
 from ..planning.paths import Search
 from ..planning.tensors import REIM, Tensor, conjugate, mapped, matrix_entries
-from ..problem import Expectations, Head, Problem
+from ..problem import Head, PauliSums, Problem
 from .given import Given, state_leaf, state_qubits
 from .matrices import BlockMatrices
 from .networks import NetworkMethod, add_observables, fusions
@@ -29,7 +29,7 @@ class StateMethod(NetworkMethod):
     def candidates(self, head: Head) -> Iterator["StateNetwork"]:
         if head.is_noisy or len(head.qubits) > _MAX_QUBITS:
             return
-        can_pull = isinstance(head.readout, Expectations) or head.readout.size <= _MAX_PULLED_OUTCOMES
+        can_pull = isinstance(head.readout, PauliSums) or head.readout.size <= _MAX_PULLED_OUTCOMES
         for blocks in fusions(head, self.problem, Form.UNITARY):
             matrices = BlockMatrices(blocks, Form.UNITARY)
             choices = [
@@ -66,9 +66,7 @@ class StateNetwork:
         self.controls: list[int] = []
         self.support: list[int] = []
         if pulled:
-            readout = (
-                head.readout if isinstance(head.readout, Expectations) else head.readout.as_expectations()
-            )
+            readout = head.readout if isinstance(head.readout, PauliSums) else head.readout.as_expectations()
             last = [(blocks[i], matrices.sources[i]) for i in pulled]
             operator, self.controls, self.support = _sandwich(readout, last, problem.batch)
             self.searches.append(Search(operator))
@@ -124,7 +122,7 @@ def pull_back(
 
 
 def _sandwich(
-    readout: Expectations, pulled: Sequence[tuple[Fused, np.ndarray | Row]], batch: int
+    readout: PauliSums, pulled: Sequence[tuple[Fused, np.ndarray | Row]], batch: int
 ) -> tuple[Network, list[int], list[int]]:
     """The network of `U^dagger O U`, with labels for the outputs, the bra's qubits and the ket's."""
     network = Network(batch)

@@ -8,7 +8,7 @@ import numpy as np
 from ..lowering.forms import X, Y, Z
 from ..planning.costs import COSTS, Cost, float_time, shared_weight
 from ..planning.tensors import REIM, Tensor, concatenate, contract, entries, mapped, matrix_entries, take
-from ..problem import Expectations, Outcomes, PauliString, parity_signs
+from ..problem import Outcomes, PauliString, PauliSums, parity_signs
 from .given import OUTPUT
 
 _MAX_SIGN_QUBITS = 10
@@ -17,7 +17,7 @@ _TIMES_I = matrix_entries([[0, -1], [1, 0]])
 _SUM_AND_DIFFERENCE = np.array([[1.0, 1], [-1, 1]])
 
 
-def direct_cost(qubits: int, readout: Expectations | Outcomes) -> Cost:
+def direct_cost(qubits: int, readout: PauliSums | Outcomes) -> Cost:
     size, read = 2.0 ** (qubits + 1), 2.0 ** len(readout.qubits)
     strings = [()] if isinstance(readout, Outcomes) else readout.strings
     groups = _groups(strings)
@@ -62,7 +62,7 @@ def read_dense(state: Tensor, operator: Tensor, controls: Sequence[int], support
     return contract(values, turn, [OUTPUT]) if is_complex else values
 
 
-def read_directly(state: Tensor, readout: Expectations | Outcomes) -> Tensor:
+def read_directly(state: Tensor, readout: PauliSums | Outcomes) -> Tensor:
     """Reads probabilities, or Pauli strings as signed sums over pairs of amplitudes."""
     qubits, state = list(readout.qubits), state.rename({REIM: "part"})
     if isinstance(readout, Outcomes):

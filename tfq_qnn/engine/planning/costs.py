@@ -35,8 +35,10 @@ class Costs(NamedTuple):
 
     # How much is worth searching or keeping.
     searched_calls: float = 500.0  # A search may take as long as this many forward calls would.
-    annealing_move: float = 150.0
+    usual_search: float = 0.35e9  # Beyond this, only as long as `long_searched_calls` would.
+    long_searched_calls: float = 20.0
     longest_search: float = 1.2e9
+    annealing_move: float = 150.0
     kept_floats: float = 2.0**26  # Of one sample, before a gradient recomputes from checkpoints.
 
 

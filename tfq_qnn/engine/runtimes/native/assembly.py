@@ -12,11 +12,11 @@ import numpy as np
 from ...planning.costs import COSTS, shared_weight
 from ...planning.plan import Apply, Axes, Level, Plan, Product, Sum, Term
 from .instructions import Listing, Stored
-from .layouts import Layout, lifetimes, longest_lived, make_layout, with_lanes
+from .layouts import MemoryLayout, lifetimes, longest_lived, make_layout, with_lanes
 from .products import Operand, arrange, copy_time, detour
 
 
-class Assembly:
+class Assembler:
     """A plan's instructions, and where its inputs, outputs and constants are stored: each in plain order."""
 
     def __init__(self, plan: Plan, chunk: int, width: int) -> None:
@@ -101,7 +101,7 @@ class Assembly:
             target_rest=(*term.target_rest, *range(rank, rank + count)),
         )
 
-    def _sum_layout(self, tensor: int, terms: list[Term]) -> Layout:
+    def _sum_layout(self, tensor: int, terms: list[Term]) -> MemoryLayout:
         """Keeps the order and the lanes of the largest term, as far as they pass through it."""
         shape, lives = self._shape(tensor), self._lives[tensor]
         lanes = self._sample_lanes(tensor)
@@ -119,7 +119,7 @@ class Assembly:
         order = [*term.target_rows, *(passed[axis] for axis in layouts[0].order if axis in passed)]
         return with_lanes(shape, order, lanes or longest_lived(order, shape, lives, self._width), self._width)
 
-    def _source(self, term: Term, result: Layout) -> Stored:
+    def _source(self, term: Term, result: MemoryLayout) -> Stored:
         """The version of a term's source from which it is cheapest to reach `result`."""
         back, newest = (
             dict(zip(term.target_rest, term.source_rest, strict=True)),
@@ -147,7 +147,7 @@ class Assembly:
         self._versions[tensor] = [Stored(self._plain(tensor), level, level)]
         return self._versions[tensor][0]
 
-    def _new(self, tensor: int, layout: Layout) -> Stored:
+    def _new(self, tensor: int, layout: MemoryLayout) -> Stored:
         self._versions[tensor] = [Stored(layout, *_place(self._plan.tensors[tensor].level))]
         return self._versions[tensor][0]
 
@@ -157,7 +157,7 @@ class Assembly:
         newest = versions[0].layout
         return ready or self._in_layout(tensor, with_lanes(newest.shape, newest.order, lanes, self._width))
 
-    def _in_layout(self, tensor: int, layout: Layout) -> Stored:
+    def _in_layout(self, tensor: int, layout: MemoryLayout) -> Stored:
         versions = self._versions[tensor]
         for version in versions:
             if version.layout == layout:
@@ -176,7 +176,7 @@ class Assembly:
     def _sample_lanes(self, tensor: int) -> Axes:
         return (len(self._shape(tensor)) - 1,) if self._sample_shape and self._plan.per_sample(tensor) else ()
 
-    def _plain(self, tensor: int) -> Layout:
+    def _plain(self, tensor: int) -> MemoryLayout:
         shape = self._shape(tensor)
         return make_layout(shape, tuple(range(len(shape))), self._width, padded=False)
 

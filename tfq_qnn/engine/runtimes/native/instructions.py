@@ -8,7 +8,7 @@ import numpy as np
 from ...planning.costs import COSTS, float_time
 from ...planning.plan import Axes, Entries, Function, Level, Term
 from .kernel import Operation
-from .layouts import Layout, Loop, count, offsets, split_loop
+from .layouts import Loop, MemoryLayout, count, offsets, split_loop
 from .products import Arrangement
 from .vectors import ELEMENTWISE, TILE_COLUMNS, TILE_ROWS, TILES, Mode
 
@@ -21,7 +21,7 @@ _INNER_TURNS = 256
 class Stored:
     """A tensor in one layout. It lies in the memory of `region`, and is complete in `stage`."""
 
-    layout: Layout
+    layout: MemoryLayout
     region: Level
     stage: Level
     offset: int = -1
@@ -162,9 +162,9 @@ def _tiled(loop: tuple[int, int], sizes: tuple[int, ...]) -> list[tuple[int, tup
     return parts
 
 
-def _row_loop(layout: Layout, axes: Axes) -> Loop:
+def _row_loop(layout: MemoryLayout, axes: Axes) -> Loop:
     return tuple((layout.shape[axis], (layout.strides[axis],)) for axis in axes)
 
 
-def _row_offsets(layout: Layout, axes: Axes) -> np.ndarray:
+def _row_offsets(layout: MemoryLayout, axes: Axes) -> np.ndarray:
     return offsets(_row_loop(layout, axes), 1)[:, 0]

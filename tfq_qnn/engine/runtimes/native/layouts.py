@@ -17,7 +17,7 @@ _CRITICAL_STRIDE = 64
 _LONGEST_LIFE = 12
 
 
-class Layout(NamedTuple):
+class MemoryLayout(NamedTuple):
     """`lanes` are the innermost axes if they fill a vector exactly, and otherwise empty."""
 
     shape: tuple[int, ...]
@@ -32,7 +32,7 @@ class Layout(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def make_layout(shape: tuple[int, ...], order: Axes, width: int, padded: bool = True) -> Layout:
+def make_layout(shape: tuple[int, ...], order: Axes, width: int, padded: bool = True) -> MemoryLayout:
     """Lays out the axes in `order`, outermost first, for vectors of `width` values."""
     strides, stride = [0] * len(shape), 1
     lanes: Axes = ()
@@ -43,10 +43,10 @@ def make_layout(shape: tuple[int, ...], order: Axes, width: int, padded: bool = 
             lanes = order[place:]
         if padded and stride and stride % (_CRITICAL_STRIDE * width) == 0:
             stride += width
-    return Layout(shape, tuple(strides), lanes, -(-stride // width) * width)
+    return MemoryLayout(shape, tuple(strides), lanes, -(-stride // width) * width)
 
 
-def with_lanes(shape: tuple[int, ...], order: Iterable[int], lanes: Axes, width: int) -> Layout:
+def with_lanes(shape: tuple[int, ...], order: Iterable[int], lanes: Axes, width: int) -> MemoryLayout:
     return make_layout(shape, (*(axis for axis in order if axis not in lanes), *lanes), width)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...planning.costs import COSTS
 from ...planning.plan import Axes
-from .layouts import Layout, Loop, count, longest_lived, make_layout, split_loop, with_lanes
+from .layouts import Loop, MemoryLayout, count, longest_lived, make_layout, split_loop, with_lanes
 from .vectors import Mode
 
 # The labels of the result and of the two operands.
@@ -19,7 +19,7 @@ _VECTORS_IN_CACHE = 512
 class Operand(NamedTuple):
     """The layouts in which a tensor is already stored, newest first, and how often another would be made."""
 
-    layouts: tuple[Layout, ...]
+    layouts: tuple[MemoryLayout, ...]
     weight: float
 
 
@@ -27,8 +27,8 @@ class Arrangement(NamedTuple):
     """`loops` are those of the kernel, outermost first. With `swaps`, its A is the second operand."""
 
     mode: Mode
-    operands: tuple[Layout, Layout]
-    result: Layout
+    operands: tuple[MemoryLayout, MemoryLayout]
+    result: MemoryLayout
     swaps: bool
     loops: tuple[Loop, ...]
 
@@ -42,7 +42,7 @@ def arrange(
     return product.arranged(min(product.options(), key=product.time) if lanes is None else lanes)
 
 
-def copy_time(source: Layout, lanes: Axes) -> float:
+def copy_time(source: MemoryLayout, lanes: Axes) -> float:
     if not source.lanes:
         return COSTS.instruction + source.size * COSTS.moved_number
     is_direct = set(lanes).isdisjoint(source.lanes)
@@ -52,7 +52,7 @@ def copy_time(source: Layout, lanes: Axes) -> float:
     )
 
 
-def detour(source: Layout, lanes: Axes) -> Axes:
+def detour(source: MemoryLayout, lanes: Axes) -> Axes:
     """A transpose needs lanes that share no axis with the old ones. Returns a third set to go through."""
     if set(lanes).isdisjoint(source.lanes) or lanes == source.lanes:
         return ()
@@ -173,12 +173,12 @@ class _Product:
         labels = self._labels[tensor]
         return tuple(map(labels.index, lanes)) if lanes and lanes[0] in labels else ()
 
-    def _layout(self, side: int, lanes: Axes) -> Layout:
+    def _layout(self, side: int, lanes: Axes) -> MemoryLayout:
         layouts, axes = self._operands[side].layouts, self._axes(side + 1, lanes)
         ready = (layout for layout in layouts if not axes or layout.lanes == axes)
         return next(ready, None) or with_lanes(layouts[0].shape, layouts[0].order, axes, self._width)
 
-    def _result(self, mode: Mode, lanes: Axes, first: Layout, second: Layout) -> Layout:
+    def _result(self, mode: Mode, lanes: Axes, first: MemoryLayout, second: MemoryLayout) -> MemoryLayout:
         """Follows the larger operand's order, so that both are walked from start to end."""
         result = self._labels[0]
         sides = sorted(zip((first, second), self._labels[1:], strict=True), key=lambda side: -side[0].size)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...planning.costs import COSTS
 from ...planning.plan import Level, Plan
-from .assembly import Assembly
+from .assembly import Assembler
 from .instructions import Instruction, Stored
 from .kernel import LOOPS, WIDTH, run_instructions
 from .writer import VECTOR_BYTES
@@ -43,11 +43,11 @@ class Program:
     """
 
     def __init__(self, plan: Plan, chunk: int, dtype: np.dtype) -> None:
-        assembly = Assembly(plan, chunk, VECTOR_BYTES // dtype.itemsize)
-        listing = assembly.listing
-        given = [*assembly.inputs, *(stored for stored, _ in assembly.constants)]
+        assembler = Assembler(plan, chunk, VECTOR_BYTES // dtype.itemsize)
+        listing = assembler.listing
+        given = [*assembler.inputs, *(stored for stored, _ in assembler.constants)]
         self.chunk = chunk
-        self.sizes = _allocate([each for stage in listing.stages for each in stage], given, assembly.outputs)
+        self.sizes = _allocate([each for stage in listing.stages for each in stage], given, assembler.outputs)
         self.tables, self.numbers = listing.tables(), listing.numbers().astype(dtype)
         self.stages = [_encode(stage) for stage in listing.stages]
         self.inputs, self.outputs = (
@@ -55,10 +55,10 @@ class Program:
                 Place(s.offset, plan.tensors[t].size, plan.per_sample(t))
                 for t, s in zip(tensors, stored, strict=True)
             ]
-            for tensors, stored in ((plan.inputs, assembly.inputs), (plan.outputs, assembly.outputs))
+            for tensors, stored in ((plan.inputs, assembler.inputs), (plan.outputs, assembler.outputs))
         )
         self.constants = aligned_zeros(self.sizes[Level.CONSTANT] * dtype.itemsize).view(dtype)
-        for stored, values in assembly.constants:
+        for stored, values in assembler.constants:
             self.constants[stored.offset : stored.offset + len(values)] = values
         self.constants_address = self.constants.ctypes.data
         regions = np.full(len(Level), self.constants_address)
