@@ -57,9 +57,11 @@ def examples_of(page):
     return blocks(page, "python"), find_commands("".join(blocks(page, "sh")))
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(examples_of(page))], ids=lambda page: page.name
-)
+# The scripts of migrating.md each need a process of their own, which `test_migrating.py` gives them.
+EXAMPLE_PAGES = [page for page in PAGES if any(examples_of(page)) and page.name != "migrating.md"]
+
+
+@pytest.mark.parametrize("page", EXAMPLE_PAGES, ids=lambda page: page.name)
 def test_the_examples_of_a_page(page, monkeypatch):
     python, commands = examples_of(page)
     # Python comes first, as it may write a file that a command reads.
