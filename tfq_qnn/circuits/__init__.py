@@ -5,7 +5,7 @@ from typing import Any
 
 from ._checks import check_choice, check_count
 from .ansatz import Ansatz, as_ansatz, balanced_ansatz, layered_ansatz, random_ansatz
-from .assembly import Assembly, Part, Slot, qcnn_circuit, qcnn_layout
+from .assembly import FilledLayout, Part, Slot, qcnn_circuit, qcnn_layout
 from .blocks import CONV_BLOCKS, POOL_BLOCKS, Block, as_block, conv_block, pool_block
 from .conversion import elementary, observables_to_qiskit, to_qiskit
 from .drawing import draw
@@ -32,11 +32,11 @@ __all__ = [
     "Amplitude",
     "Angle",
     "Ansatz",
-    "Assembly",
     "Block",
     "Conv",
     "DenseAngle",
     "Encoder",
+    "FilledLayout",
     "Layout",
     "Noise",
     "Part",

@@ -30,6 +30,10 @@ class Ansatz(Fragment):
     Attributes:
         circuit: The gates, on some or all of `line(n)`.
         symbols: The circuit's symbols in weight order.
+
+    Example:
+        >>> print(cirq.Circuit(Ansatz.from_gates(["RY 0"]).on([np.pi])))
+        (0, 0): ───Ry(π)───
     """
 
     circuit: cirq.AbstractCircuit

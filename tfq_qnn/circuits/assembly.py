@@ -15,13 +15,18 @@ from ._fragment import Parameters
 from .blocks import Block, BlockLike, as_block
 from .encoders import Angle
 from .gates import cluster_state, line, numbered_symbols
-from .layout import MAX_QUBITS, Layout, Place, Pool, Step
+from .layout import MAX_QUBITS, Layout, LayoutStep, Place, Pool
 from .named_layouts import LAYOUTS, grid_tree
 from .standard import substitute
 
 
 class Part(NamedTuple):
-    """A run of gates that a drawing shows as one box."""
+    """A run of gates that a drawing shows as one box.
+
+    Example:
+        >>> qubits = tuple(line(2))
+        >>> drawing = draw([Part("pair", qubits, (cirq.CZ(*qubits),))], qubits)
+    """
 
     label: str
     qubits: tuple[cirq.Qid, ...]
@@ -37,6 +42,10 @@ class Slot(NamedTuple):
         repeat: The number of conv steps between it and its stage's end; 0 for the pooling itself.
         start: The index of its first weight.
         stop: The index after its last weight.
+
+    Example:
+        >>> qcnn_layout(2).slots[1]
+        Slot(kind='pool', stage=0, repeat=0, start=15, stop=21)
     """
 
     kind: str
@@ -47,7 +56,7 @@ class Slot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Assembly:
+class FilledLayout:
     """The trainable part of a QCNN, on `line(n)`.
 
     Attributes:
@@ -57,6 +66,11 @@ class Assembly:
         readout_qubits: The qubits that they act on.
         pixel_order: Qubit i takes pixel `pixel_order[i]` of the image, flattened by rows.
         slots: Every distinct set of block weights.
+
+    Example:
+        >>> network = qcnn_layout(8)
+        >>> len(network.symbols), network.readout_qubits
+        (63, [cirq.GridQubit(0, 7)])
     """
 
     segments: list[list[Part]]
@@ -71,7 +85,7 @@ class _Layer(NamedTuple):
     segment: int
     stage: int
     repeat: int
-    step: Step
+    step: LayoutStep
 
 
 def qcnn_layout(
@@ -85,7 +99,7 @@ def qcnn_layout(
     depth: int = 1,
     uploads: int = 1,
     grid: tuple[int, int] | None = None,
-) -> Assembly:
+) -> FilledLayout:
     """Builds the trainable part of a QCNN: stages of convolution, each followed by pooling.
 
     Args:
@@ -129,7 +143,9 @@ def qcnn_layout(
         segments[layer.segment].append(Part(f"{layer.step.kind} {layer.stage + 1}", own, tuple(operations)))
     observables = [_observable({register[qubit]: letter for qubit, letter in each}) for each in outputs]
     read = list(dict.fromkeys(qubit for observable in observables for qubit in observable.qubits))
-    return Assembly(segments, symbols, observables, read, pixel_order, [s for s in slots if s.start < s.stop])
+    return FilledLayout(
+        segments, symbols, observables, read, pixel_order, [s for s in slots if s.start < s.stop]
+    )
 
 
 def qcnn_circuit(
@@ -186,7 +202,7 @@ def _default_block(given: BlockLike, kind: str, layout: Layout) -> Block:
     return block
 
 
-def _copies(step: Step, block: Block, place: Place) -> list[Place]:
+def _copies(step: LayoutStep, block: Block, place: Place) -> list[Place]:
     """Returns the qubits of each copy of the block within one place."""
     if block.qubits == len(place):
         return [place]
@@ -230,8 +246,8 @@ def _layers(
     return layers, [[(qubit, "Z")] for qubit in live]
 
 
-def _stages(layout: Layout) -> Iterator[tuple[list[Step], Step | None]]:
-    convs: list[Step] = []
+def _stages(layout: Layout) -> Iterator[tuple[list[LayoutStep], LayoutStep | None]]:
+    convs: list[LayoutStep] = []
     for step in layout.steps:
         if isinstance(step, Pool):
             yield convs, step
@@ -241,7 +257,7 @@ def _stages(layout: Layout) -> Iterator[tuple[list[Step], Step | None]]:
     yield convs, None
 
 
-def _spread_readouts(live: list[int], convs: list[Step], sources: set[int], readouts: int) -> list[int]:
+def _spread_readouts(live: list[int], convs: list[LayoutStep], sources: set[int], readouts: int) -> list[int]:
     """Picks readouts so that each qubit left out, if it can, shares a conv block with one that is read."""
     spare: list[int] = []
     covered: set[int] = set()

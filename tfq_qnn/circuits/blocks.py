@@ -36,7 +36,8 @@ class Block(Fragment):
         qubits: The width.
 
     Example:
-        Block.from_function(lambda a, b, p: [cirq.ry(p[0]).on(a), cirq.CNOT(a, b)], name="turn")
+        >>> Block.from_function(lambda a, b, p: [cirq.ry(p[0]).on(a), cirq.CNOT(a, b)]).num_parameters
+        1
     """
 
     name: str

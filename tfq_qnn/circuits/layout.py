@@ -15,7 +15,7 @@ Place = tuple[int, ...]
 
 
 @dataclass(frozen=True, init=False)
-class Step:
+class LayoutStep:
     """Base of `Conv` and `Pool`: one block at each of several places, in the order given.
 
     Attributes:
@@ -43,24 +43,24 @@ class Step:
         object.__setattr__(self, "block", found)
 
 
-class Conv(Step):
+class Conv(LayoutStep):
     """Convolution. In a wider place, a two-qubit block acts on every pair, each with its own weights.
 
     Example:
-        Conv([(0, 1), (2, 3)])
-        Conv([(0, 1, 2), (3, 4, 5)], "general")
+        >>> pairs = Conv([(0, 1), (2, 3)])
+        >>> triples = Conv([(0, 1, 2), (3, 4, 5)], "general")
     """
 
     kind = "conv"
 
 
-class Pool(Step):
+class Pool(LayoutStep):
     """Pooling: the last qubit of each place is the sink, and the others are dropped after its block.
 
     In a wider place, a two-qubit block acts from each source into the sink, each with its own weights.
 
     Example:
-        Pool([(0, 2, 1), (3, 5, 4)], "measure")  # keeps qubits 1 and 4
+        >>> keeps_1_and_4 = Pool([(0, 2, 1), (3, 5, 4)], "measure")
     """
 
     kind = "pool"
@@ -77,15 +77,20 @@ class Layout:
             `{1: "Z", 4: "X"}`. By default, Z on each qubit that is never dropped.
 
     Example:
-        Layout(4, [Conv([(0, 1), (2, 3), (1, 2)]), Pool([(0, 1), (3, 2)]), Conv([(1, 2)])], readout=[2])
+        >>> steps = [Conv([(0, 1), (2, 3), (1, 2)]), Pool([(0, 1), (3, 2)]), Conv([(1, 2)])]
+        >>> len(qcnn_layout(4, Layout(4, steps, readout=[2])).symbols)
+        36
     """
 
     qubits: int
-    steps: tuple[Step, ...]
+    steps: tuple[LayoutStep, ...]
     readout: tuple[tuple[tuple[int, str], ...], ...]
 
     def __init__(
-        self, qubits: int, steps: Iterable[Step], readout: Iterable[int | Mapping[int, str]] | None = None
+        self,
+        qubits: int,
+        steps: Iterable[LayoutStep],
+        readout: Iterable[int | Mapping[int, str]] | None = None,
     ) -> None:
         object.__setattr__(self, "qubits", check_count("qubits", qubits, low=2, high=MAX_QUBITS))
         object.__setattr__(self, "steps", tuple(steps))

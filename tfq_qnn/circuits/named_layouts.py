@@ -6,12 +6,12 @@ import cirq
 
 from .blocks import Block
 from .gates import ring_pairs
-from .layout import Conv, Layout, Pool, Step
+from .layout import Conv, Layout, LayoutStep, Pool
 
 
 def ring(qubits: int) -> Layout:
     """A conv block on every edge of a ring, whose first half is then pooled into its second."""
-    steps: list[Step] = []
+    steps: list[LayoutStep] = []
     live = list(range(qubits))
     while half := len(live) // 2:
         steps.append(Conv((live[a], live[b]) for a, b in ring_pairs(len(live))))
@@ -46,7 +46,7 @@ def grid_tree(rows: int, columns: int) -> tuple[Layout, list[int]]:
 
 def hur(qubits: int) -> Layout:
     """The wiring of Hur, Kim and Park (arXiv:2108.00661), whose own has 8 qubits."""
-    steps: list[Step] = []
+    steps: list[LayoutStep] = []
     live = list(range(qubits))
     while len(live) > 2:
         steps.append(Conv([(live[0], live[-1]), *_bricks(live)]))
@@ -57,7 +57,7 @@ def hur(qubits: int) -> Layout:
 
 def cong(qubits: int) -> Layout:
     """The trained circuit of Cong, Choi and Lukin (arXiv:1810.03787): 1,308 weights on 15 qubits."""
-    steps: list[Step] = []
+    steps: list[LayoutStep] = []
     *stages, survivors = _thirds(qubits)
     for live in stages:
         steps.append(Conv(_windows(live[1:], 4, step=3)))
@@ -70,7 +70,7 @@ def cong_exact(qubits: int) -> Layout:
     """Their circuit without weights, which gives 1 on the cluster state even after X on any one qubit."""
     cz = Block.from_function(lambda a, b, p: cirq.CZ(a, b), 0, name="cz")
     swap = Block.from_function(lambda a, b, p: cirq.SWAP(a, b), 0, name="swap")
-    steps: list[Step] = []
+    steps: list[LayoutStep] = []
     *stages, survivors = _thirds(qubits)
     for live in stages:
         steps.append(Conv([*_bricks(live), *_bricks(live[1::3])], cz))

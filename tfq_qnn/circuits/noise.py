@@ -26,6 +26,11 @@ class Noise:
             one gate. A one-qubit channel acts on each qubit of the gate. A two-qubit channel acts on its
             last qubit paired with each of the others.
         readout: The probability that a measured bit is flipped.
+
+    Example:
+        >>> noise = Noise(cirq.depolarize(0.001), cirq.depolarize(0.01), readout=0.02)
+        >>> len(noise.after(cirq.CZ(*line(2))))
+        2
     """
 
     one_qubit: tuple[cirq.Gate, ...]

@@ -56,9 +56,11 @@ def from_qiskit(circuit: "QuantumCircuit") -> cirq.Circuit:
     classical bit i gets the key "ci". `if_test` on a bit or a register becomes classical control.
 
     Example:
-        program = qiskit.QuantumCircuit(1)
-        program.ry(qiskit.circuit.Parameter("t"), 0)
-        assert from_qiskit(program) == cirq.Circuit(cirq.ry(sympy.Symbol("t")).on(*line(1)))
+        >>> import qiskit
+        >>> program = qiskit.QuantumCircuit(1)
+        >>> _ = program.ry(qiskit.circuit.Parameter("t"), 0)
+        >>> print(from_qiskit(program))
+        (0, 0): ───Ry(t)───
     """
     if not is_qiskit(circuit):
         raise ValueError(f"`circuit` must be a qiskit.QuantumCircuit; got {type(circuit).__name__}.")

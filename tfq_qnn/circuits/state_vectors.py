@@ -35,8 +35,9 @@ def states(
         dtype: complex64 or complex128.
 
     Example:
-        a, b = line(2)
-        states([cirq.Circuit(cirq.X(a)), cirq.Circuit(cirq.X(b))])  # [[0, 0, 1, 0], [0, 1, 0, 0]]
+        >>> a, b = line(2)
+        >>> np.abs(states([cirq.Circuit(cirq.X(a)), cirq.Circuit(cirq.X(b))])).tolist()
+        [[0.0, 0.0, 1.0, 0.0], [0.0, 1.0, 0.0, 0.0]]
     """
     if np.dtype(dtype) not in (np.complex64, np.complex128):
         raise ValueError(f"`dtype` must be complex64 or complex128; got {dtype}.")

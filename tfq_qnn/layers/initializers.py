@@ -8,7 +8,7 @@ import cirq
 import numpy as np
 from scipy.optimize import least_squares
 
-from ..circuits import Assembly, Block, defer_measurements, is_gate, line
+from ..circuits import Block, FilledLayout, defer_measurements, is_gate, line
 from ..circuits.gates import numbered_symbols
 from ..engine import unitary_function
 from .framework import keras
@@ -67,7 +67,9 @@ def first_angles(
     return lambda shape, dtype=None: draw(tuple(shape)).astype(getattr(dtype, "name", dtype))
 
 
-def averaging(layout: Assembly, conv: Block, pool: Block, cluster: bool, weights: np.ndarray) -> np.ndarray:
+def averaging(
+    layout: FilledLayout, conv: Block, pool: Block, cluster: bool, weights: np.ndarray
+) -> np.ndarray:
     """Adds to `weights` the angles with which each block passes on the mean of its two qubits' Z.
 
     Random blocks shrink the signal at every stage, so a deep tree would start on a plateau.

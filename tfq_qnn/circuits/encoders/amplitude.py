@@ -26,6 +26,10 @@ class Amplitude(Encoder):
     Attributes:
         complex_input: The input is a state vector of n qubits, as its 2^n real parts and then its 2^n
             imaginary parts. The circuit prepares it up to a global phase.
+
+    Example:
+        >>> (np.abs(Amplitude().circuit([3, 4]).final_state_vector()) ** 2).round(4)
+        array([0.36, 0.64])
     """
 
     complex_input: bool = False

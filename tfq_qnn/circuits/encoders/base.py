@@ -35,6 +35,11 @@ class Encoder(ABC):
             and be repeated. Otherwise they prepare a state from all zeros.
         discrete: The state is a step function of the pixels, so there is no true input gradient.
         fixed_structure: `circuit` has the same gates as `template` for every patch.
+
+    Example:
+        >>> encoder = as_encoder("angle")
+        >>> encoder.num_qubits((1, 2)), encoder.template((1, 2))[1]
+        (2, [x0, x1])
     """
 
     rotates: ClassVar[bool] = False

@@ -26,6 +26,10 @@ class FRQI(Encoder):
         ancillas: Whether m > 2 position qubits get m - 1 ancillas, so that no gate has more than two
             controls, as in Mattern et al. They return to 0.
         angle: "arcsin" for t = arcsin(p), as in their code, or "linear" for t = p * pi / 2.
+
+    Example:
+        >>> FRQI().num_qubits((4, 4)), FRQI(ancillas=False).num_qubits((4, 4))
+        (8, 5)
     """
 
     ancillas: bool = True

@@ -26,6 +26,10 @@ class NEQR(Encoder):
 
     Attributes:
         bits: The number of colour qubits, from 1 to 16.
+
+    Example:
+        >>> NEQR(bits=4).num_qubits((2, 2))
+        6
     """
 
     bits: int = 8

@@ -52,7 +52,8 @@ class Angle(_Rotations):
         axis: "x", "y" or "z". RZ leaves |0> as it is, so "z" needs a QCNN's cluster state.
 
     Example:
-        >>> Quanv2D(encoder=Angle(axis="y"))
+        >>> print(Angle(axis="y").circuit([0.5]))
+        (0, 0): ───Ry(0.5π)───
     """
 
     axis: str = "x"
@@ -68,7 +69,12 @@ class Angle(_Rotations):
 
 @dataclass(frozen=True)
 class DenseAngle(_Rotations):
-    """Two pixels a qubit: RX(pi * p_2i) and then RY(pi * p_2i+1) on qubit i."""
+    """Two pixels a qubit: RX(pi * p_2i) and then RY(pi * p_2i+1) on qubit i.
+
+    Example:
+        >>> print(DenseAngle().circuit([0.5, 0.25]))
+        (0, 0): ───Rx(0.5π)───Ry(0.25π)───
+    """
 
     @property
     def axes(self) -> str:
@@ -81,6 +87,10 @@ class Threshold(_Rotations):
 
     Attributes:
         threshold: The value that a pixel, scaled to [0, 1], must exceed.
+
+    Example:
+        >>> print(Threshold(0.2).circuit([0.3]))
+        (0, 0): ───Rx(π)───
     """
 
     threshold: float = 0.5
