@@ -124,7 +124,9 @@ def _add_studies(commands: Any) -> None:
 
 
 def _add_model_commands(commands: Any) -> None:
-    parser = _model_command(commands, "predict", "classify image files, or rows of features", "predict:run")
+    parser = _model_command(
+        commands, "predict", "classify image files, rows of features or states", "predict:run"
+    )
     parser.add_argument("images", nargs="+", type=Path, metavar="FILE")
     _add_invert(parser)
     add_flags(parser, DataFormat, skip=["label_column"])
@@ -180,7 +182,13 @@ def _model_command(commands: Any, name: str, summary: str, handler: str) -> Argu
 def _add_circuit_choice(parser: ArgumentParser) -> None:
     _add_file(parser, "the file to write (standard output)")
     group = parser.add_argument_group("which circuit, with all numbers counted from 0")
-    group.add_argument("--image", type=Path, help="the image to encode (a ramp from 0 to 1 in reading order)")
+    group.add_argument(
+        "--image",
+        "--state",
+        type=Path,
+        metavar="FILE",
+        help="the image or the state to encode (a ramp from 0 to 1 in reading order; no state)",
+    )
     _add_invert(group)
     group.add_argument("--layer", type=int, default=0, metavar="N", help="which quantum layer (0)")
     group.add_argument("--filter", type=int, metavar="N", help="quanvolution: which filter (0)")

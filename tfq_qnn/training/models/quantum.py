@@ -9,7 +9,7 @@ from typing import Any
 import cirq
 
 from tfq_qnn import circuits
-from tfq_qnn.layers import QCNN, Quanv2D
+from tfq_qnn.layers import QCNN, Quanv2D, State
 from tfq_qnn.layers.framework import keras
 from tfq_qnn.training.settings import QCNNSettings, QuanvSettings, Settings, Simulation, circuit_text
 from tfq_qnn.training.settings.families import ANSATZES
@@ -71,6 +71,8 @@ def _make_quanv(settings: QuanvSettings, index: int, channels: int) -> Quanv2D:
 
 def make_encoder(settings: Settings) -> circuits.Encoder:
     """Returns the named encoder with its options, or an instance of the user's own class."""
+    if settings.encoder == "state":
+        return State()
     if settings.encoder in circuits.ENCODERS:
         options = {
             "axis": settings.axis,

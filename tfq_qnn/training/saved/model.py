@@ -10,10 +10,10 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from tfq_qnn.data import Dataset, Scaling, read_features, read_images
+from tfq_qnn.data import Dataset, Scaling, read_features, read_images, read_states
 from tfq_qnn.devices.backends import as_backend, is_simulator
 from tfq_qnn.files import atomic_path, to_json
-from tfq_qnn.layers import QuantumLayer, Quanv2D, Readout, load_model
+from tfq_qnn.layers import QuantumLayer, Quanv2D, Readout, State, load_model
 from tfq_qnn.layers.framework import keras
 from tfq_qnn.training.models import apply_layers
 from tfq_qnn.training.models.quantum import make_noise
@@ -98,6 +98,11 @@ class SavedModel:
         return tuple(self.model.input_shape[1:])
 
     @property
+    def takes_states(self) -> bool:
+        """Whether a sample is a quantum state."""
+        return isinstance(getattr(self.model.layers[0], "encoder", None), State)
+
+    @property
     def class_names(self) -> tuple[str, ...]:
         """The names in the model's `Readout` layer."""
         if not isinstance(self.model.layers[-1], Readout):
@@ -107,7 +112,7 @@ class SavedModel:
     def read(
         self, paths: Sequence[Path], invert: bool | None = None, white_level: float | None = None
     ) -> tuple[list[str], np.ndarray]:
-        """Reads image files, or CSV files of features, as the training data were read.
+        """Reads image files, CSV files of features or NumPy files of states, as the training data were read.
 
         Args:
             paths: The files.
@@ -117,10 +122,10 @@ class SavedModel:
         Returns:
             A name for each sample, and the samples.
         """
-        if self.inputs.scaling is not None:
+        if self.takes_states or self.inputs.scaling is not None:
             if white_level is not None:
                 raise ValueError("--white-level needs a model of images, or it would be ignored")
-            tables = [(path, read_features(path, self.inputs.scaling)) for path in paths]
+            tables = [(path, self._read_rows(path)) for path in paths]
             names = [f"{path} row {row + 1}" for path, rows in tables for row in range(len(rows))]
             samples = np.concatenate([rows for _, rows in tables])
         elif len(self.input_shape) == 3:
@@ -132,6 +137,17 @@ class SavedModel:
         else:
             raise ValueError(f"{self.path}: takes inputs of shape {self.input_shape}, not images")
         return names, self.oriented(samples, invert, names)
+
+    def _read_rows(self, path: Path) -> np.ndarray:
+        if self.inputs.scaling is not None:
+            return read_features(path, self.inputs.scaling)
+        states = read_states(path)
+        if states.shape[1:] != self.input_shape:
+            raise ValueError(
+                f"{path}: its states have {states.shape[1]:,} amplitudes, but the model takes "
+                f"{self.input_shape[0]:,}"
+            )
+        return states
 
     def oriented(self, images: np.ndarray, invert: bool | None, names: Sequence[str] = ()) -> np.ndarray:
         """Returns the images, or with `invert` their negatives.
@@ -210,12 +226,16 @@ class SavedModel:
 
         Args:
             layer: One of the model's quantum layers.
-            image: The model's input. By default it is a ramp, which gives every pixel its own value.
+            image: The model's input. By default it is a ramp, which gives every pixel its own value,
+                or the state of all zeros, which needs no gates.
             invert: See `oriented`.
             patch: A quanvolution's output row and column. By default, the central ones.
             channel: A quanvolution's input channel, unless it mixes them. By default, the first.
         """
-        if image is None:
+        if image is None and self.takes_states:
+            sample = np.eye(1, *self.input_shape, dtype=np.float32)
+            origin = "no state, so it is the model alone; --state FILE adds the gates that prepare one"
+        elif image is None:
             sample = np.linspace(0, 1, np.prod(self.input_shape), dtype=np.float32).reshape(
                 1, *self.input_shape
             )

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tfq_qnn.training.outputs.folders import Destination
 
 # Spelt out because `tfq_qnn.circuits` imports Cirq, which is too slow for `--help`.
-ENCODER_NAMES = ("angle", "dense_angle", "threshold", "frqi", "neqr", "amplitude")
+ENCODER_NAMES = ("angle", "dense_angle", "threshold", "frqi", "neqr", "amplitude", "state")
 _ENCODER_HELP = f"{', '.join(ENCODER_NAMES)}, or MODULE:CLASS for a registered encoder of your own"
 
 IMAGES = Need("data that are images", lambda s, data: data.kind == "pixels", on_data=True)
@@ -74,7 +74,8 @@ class Settings(Simulation, DataFormat):
         "data",
         None,
         "digits (5,000 MNIST digits, offline; the default), mnist, fashion-mnist, a folder of IDX files, a "
-        "folder of images for each class, an .npz or a .csv",
+        "folder of images for each class, an .npz or a .csv; or the ground states ising, xxz or cluster, of "
+        "8 spins or as in ising-16",
         metavar="SOURCE",
     )
     classes: tuple[str, ...] | None = option(
