@@ -11,7 +11,7 @@ from PIL import Image
 from tfq_qnn.cli import main
 from tfq_qnn.cli.parser import parse
 from tfq_qnn.data import load, named
-from tfq_qnn.runs import sweep
+from tfq_qnn.runs import LocalPool
 from tfq_qnn.runs.task import run_task
 
 # The last `tfq-qnn` on a line, as one may also name a container's image.
@@ -30,7 +30,7 @@ def run_commands(commands, monkeypatch):
     """Runs them in the working folder, where it makes the files that they name."""
     # Other tests cover downloads, worker processes and pictures.
     monkeypatch.setattr(named, "download", lambda name: named.read_digits())
-    monkeypatch.setattr(sweep, "run_locally", _in_this_process)
+    monkeypatch.setattr(LocalPool, "run", _in_this_process)
     monkeypatch.setattr(Figure, "savefig", lambda figure, path, **options: path.touch())
     for index, words in enumerate(commands):
         arguments = parse(words)
@@ -39,7 +39,7 @@ def run_commands(commands, monkeypatch):
             assert main([*words, *_smaller(arguments, f"out-{index}")]) == 0, " ".join(words)
 
 
-def _in_this_process(name, tasks, data, jobs):
+def _in_this_process(pool, name, tasks, data, jobs):
     for index, task in enumerate(tasks):
         if isinstance(record := run_task(name, task, data), Exception):
             raise record

@@ -51,7 +51,7 @@ def test_compare_runs_each_control_and_repeats_nothing(run, tmp_path, capfd):
 
 def test_each_model_chooses_its_learning_rate_on_the_validation_images(run, tmp_path, capsys):
     flags = "--qubits 2 --conv hur1 --pca --limit 100 --epochs 2 --seeds 2 --controls classical logistic"
-    run(f"compare qcnn {flags} --learning-rates 1e-6 0.2 --out {{}}", tmp_path)
+    run(f"compare qcnn {flags} --learning-rates 1e-6 0.2 --jobs 1 --out {{}}", tmp_path)
     study = Study.read(tmp_path / "study.json")
     for model in ("QCNN", "classical network"):
         trials = [trial for trial in study.trials if trial.model == model]

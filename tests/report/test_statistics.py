@@ -59,7 +59,7 @@ def test_a_failed_run_counts_against_the_model_but_not_against_a_control():
     model, control = summarise(compared)
     assert (model.scores["test_accuracy"].mean, control.scores["test_accuracy"].mean) == (0.7, 0.98)
     assert control.difference.mean == pytest.approx(0.08)
-    assert "control: 1 of 2 runs failed to train, and are left out of its scores." in notes(compared)
+    assert "control: 1 of 2 runs failed to train, and is left out of its scores." in notes(compared)
 
 
 def test_a_study_survives_its_file(tmp_path):

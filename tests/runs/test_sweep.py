@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import tfq_qnn
-from tfq_qnn.runs import run_all
+from tfq_qnn.runs import LocalPool, run_all
 
 DATA = np.arange(5)
 
@@ -48,6 +48,16 @@ def test_records_come_in_task_order_from_reused_workers(functions, tmp_path):
     assert set(records[0]) == {"task", "result", "seconds", "peak_memory_mb"}
     assert len({record["result"]["pid"] for record in records} - {os.getpid()}) in (1, 2)
     assert records[0]["result"]["threads"] == str(max(1, joblib.cpu_count() // 2))
+
+
+def test_a_pool_serves_several_sweeps_each_with_its_own_data(functions, tmp_path):
+    with LocalPool() as pool:
+        first, second = (
+            run_all(functions.scaled_sum, tasks_in(tmp_path, 1), data, tmp_path, pool=pool)[0]["result"]
+            for data in (DATA, 2 * DATA)
+        )
+    assert (first["sum"], second["sum"]) == (10, 20)
+    assert first["pid"] == second["pid"] and is_gone(first["pid"])
 
 
 def test_only_new_tasks_run_and_each_only_once(functions, tmp_path):

@@ -151,8 +151,8 @@ def notes(study: Study) -> list[str]:
         if row.failed:
             is_control = row.model in study.controls
             runs = row.seeds + row.failed * is_control
-            fate = "left out of" if is_control else "included in"
+            fate, verb = "left out of" if is_control else "included in", "is" if row.failed == 1 else "are"
             lines.append(
-                f"{row.model}: {row.failed} of {runs} runs failed to train, and are {fate} its scores."
+                f"{row.model}: {row.failed} of {runs} runs failed to train, and {verb} {fate} its scores."
             )
     return lines

@@ -3,7 +3,8 @@
 import json
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from tqdm import tqdm
 from tfq_qnn import __version__
 from tfq_qnn.files import read_json, to_json, write_json
 from tfq_qnn.runs.cluster import run_on_ray
-from tfq_qnn.runs.local import run_locally
+from tfq_qnn.runs.local import LocalPool
 from tfq_qnn.runs.task import Record, Task
 
 
@@ -25,6 +26,7 @@ def run_all(
     *,
     jobs: int | None = None,
     ray_address: str | None = None,
+    pool: LocalPool | None = None,
 ) -> list[Record]:
     """Calls `function(task, data)` in worker processes for each task whose result is not stored yet.
 
@@ -39,6 +41,7 @@ def run_all(
         folder: Each run is stored in `folder/runs/`.
         jobs: How many run at once. The default is one for each core, of this machine or of the cluster.
         ray_address: The address of a running Ray cluster, or "auto" to find one. No cluster is started.
+        pool: Local workers that outlast this call, so that the next need not start its own.
 
     Returns:
         One record for each task, in order, with the keys `task`, `result`, `seconds` and `peak_memory_mb`.
@@ -61,16 +64,16 @@ def run_all(
         # Fail now, not after the first run, if the folder cannot be made.
         store.mkdir(parents=True, exist_ok=True)
         targets, todo = list(pending), list(pending.values())
-        finished = (
-            run_on_ray(name, todo, data, jobs, ray_address)
-            if ray_address
-            else run_locally(name, todo, data, jobs)
-        )
         total = len(set(paths))
-        with closing(finished), tqdm(total=total, initial=total - len(todo), unit="run", smoothing=0) as bar:
-            for index, record in finished:
-                write_json(targets[index], record)
-                bar.update()
+        with nullcontext(pool) if pool else LocalPool() as workers:
+            run = partial(run_on_ray, address=ray_address) if ray_address else workers.run
+            with (
+                closing(run(name, todo, data, jobs)) as finished,
+                tqdm(total=total, initial=total - len(todo), unit="run", smoothing=0) as bar,
+            ):
+                for index, record in finished:
+                    write_json(targets[index], record)
+                    bar.update()
     return [
         {key: value for key, value in read_json(path).items() if key != "format_version"} for path in paths
     ]

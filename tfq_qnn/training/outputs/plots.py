@@ -39,7 +39,9 @@ def confusion_matrix(counts: np.ndarray, class_names: Sequence[str]) -> Figure:
     side = min(3.5 + 0.4 * len(class_names), 16)
     figure = Figure(figsize=(side, side), layout="constrained")
     axes = figure.subplots()
-    axes.imshow(counts, cmap="Blues", vmin=0)
+    # Shares of each class, so that a common class does not outshine a rare one.
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     names = [_shorten(name) for name in class_names]
     slanted: dict[str, Any] = {"rotation": 45, "ha": "right"} if max(map(len, names)) > 3 else {}
     axes.set_xticks(range(len(names)), names, parse_math=False, **slanted)
@@ -48,7 +50,7 @@ def confusion_matrix(counts: np.ndarray, class_names: Sequence[str]) -> Figure:
     axes.set_title(f"{np.trace(counts):,} of {counts.sum():,} test images right")
     if len(names) <= 30:
         for (row, column), value in np.ndenumerate(counts):
-            colour = "white" if value > counts.max() / 2 else "black"
+            colour = "white" if shares[row, column] > 0.5 else "black"
             axes.text(column, row, str(value), ha="center", va="center", color=colour)
     return figure
 

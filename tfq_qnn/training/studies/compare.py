@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 
 from tfq_qnn.data import Dataset
 from tfq_qnn.report.study import Run, Study, Trial
+from tfq_qnn.runs import LocalPool
 from tfq_qnn.training.datasets import can_choose
 from tfq_qnn.training.models import build
 from tfq_qnn.training.outputs.provenance import versions
@@ -31,11 +32,13 @@ def compare(settings: Settings, comparison: Comparison, data: Dataset, runner: R
     contenders = [Contender(name, "quantum", settings), *controls]
     rates = _learning_rates(settings, comparison, data)
     runs, trials = [], []
-    # Each split has its own search, as one fold's validation images are another's test images.
-    for split, seeds in _splits(settings, comparison, data):
-        tuned, tried = _search(contenders, rates, seeds[0], split, runner)
-        runs += runner.train(tuned, seeds, split)
-        trials += tried
+    with LocalPool() as pool:
+        runner = replace(runner, pool=pool)
+        # Each split has its own search, as one fold's validation images are another's test images.
+        for split, seeds in _splits(settings, comparison, data):
+            tuned, tried = _search(contenders, rates, seeds[0], split, runner)
+            runs += runner.train(tuned, seeds, split)
+            trials += tried
     folds = f"{comparison.folds} stratified folds, of which the first is " if comparison.folds else ""
     study = Study(
         kind="compare",

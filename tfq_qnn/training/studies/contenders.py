@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from tfq_qnn.data import Dataset
 from tfq_qnn.report.study import Run
-from tfq_qnn.runs import run_all
+from tfq_qnn.runs import LocalPool, run_all
 from tfq_qnn.training.fitting.logistic import logistic_regression
 from tfq_qnn.training.fitting.trainer import train_classifier
 from tfq_qnn.training.models import build, build_baseline, count_parameters
@@ -44,15 +44,19 @@ class Runner:
         folder: The study's output folder.
         jobs: How many run at once; one a core by default.
         ray_address: A Ray cluster to run on.
+        pool: Local workers to use in every call. By default each call starts its own.
     """
 
     folder: Path
     jobs: int | None = None
     ray_address: str | None = None
+    pool: LocalPool | None = None
 
     def run(self, function: Callable[..., Any], tasks: Sequence[dict[str, Any]], data: Any) -> list[Run]:
         """Calls `run_all`. The tasks hold a `model` and a `seed`; `function` returns `Result.to_json()`."""
-        records = run_all(function, tasks, data, self.folder, jobs=self.jobs, ray_address=self.ray_address)
+        records = run_all(
+            function, tasks, data, self.folder, jobs=self.jobs, ray_address=self.ray_address, pool=self.pool
+        )
         return [Run.from_json(record) for record in records]
 
     def train(self, contenders: Iterable[Contender], seeds: Sequence[int], data: Dataset) -> list[Run]:
