@@ -1,5 +1,8 @@
 import csv
+import re
 import shutil
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import cirq
@@ -39,6 +42,17 @@ def test_predict_matches_the_runs_own_predictions(run, quanv_run, pictures, tmp_
     np.testing.assert_allclose([p for _, p in found], [p for _, p in expected], atol=1e-5)
     assert {row["class"] for row in rows} == {"$\\zero$", "'=one", "é <b>"}
     assert len(capsys.readouterr().out.splitlines()) == 1 + len(files)
+
+
+def test_a_runs_model_needs_no_tensorflow_and_predicts_the_same(run, quanv_run, pictures, tmp_path):
+    pytest.importorskip("jax")
+    files = sorted(pictures.glob("test/*/*.png"))[:3]
+    command = [sys.executable, "-X", "importtime", "-m", "tfq_qnn", "predict", quanv_run, *files]
+    imports = subprocess.run([*command, "--out", tmp_path / "a.csv"], capture_output=True, check=True).stderr
+    assert b"keras.src" in imports and not re.search(rb" (tensorflow.python|sklearn.utils.|qiskit)", imports)
+    run("predict {} {} {} {} --out {}", quanv_run, *files, tmp_path / "b.csv")
+    found = ([float(row["probability of =one"]) for row in read_csv(tmp_path / f"{n}.csv")] for n in "ab")
+    np.testing.assert_allclose(*found, atol=1e-5)
 
 
 def test_evaluate_finds_the_test_set_and_applies_noise(run, qcnn_run, tmp_path):

@@ -11,6 +11,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, redirect_stderr
 from importlib import import_module
+from importlib.util import find_spec
 
 # TensorFlow prints these before its logging is set up, so TF_CPP_MIN_LOG_LEVEL does not stop them.
 _CHATTER = re.compile(
@@ -28,12 +29,33 @@ def load_handler(arguments: Namespace, *, owns_process: bool) -> Callable[[Names
         owns_process: Whether nothing runs after the command, so that it may set Keras up for itself alone.
     """
     with _lasting_objects() if owns_process else nullcontext():
-        if arguments.command != "report" and "tensorflow" not in sys.modules:
+        if owns_process and _only_runs_a_trained_model(arguments):
+            _start_numpy_keras()
+        elif arguments.command != "report" and "tensorflow" not in sys.modules:
             with _as_if_missing(*_OPTIONAL, "jax") if owns_process else nullcontext():
                 _start_tensorflow(keras_2=arguments.command == "qcnn" and arguments.settings.backend == "tfq")
         for module in getattr(arguments, "imports", ()):
             import_module(module)
         return pkgutil.resolve_name(f"{__package__}.{arguments.handler}")
+
+
+def _only_runs_a_trained_model(arguments: Namespace) -> bool:
+    """Whether NumPy will do. A model or a module of the user's own may need TensorFlow."""
+    if arguments.command not in ("predict", "draw", "export") or arguments.imports:
+        return False
+    model = arguments.model / "model.keras" if arguments.model.is_dir() else arguments.model
+    is_from_a_run = model.name == "model.keras" and model.with_name("metrics.json").is_file()
+    # Keras's NumPy back end leaves its pooling to JAX.
+    return is_from_a_run and "tensorflow" not in sys.modules and find_spec("jax") is not None
+
+
+def _start_numpy_keras() -> None:
+    os.environ |= {"KERAS_BACKEND": "numpy", "JAX_PLATFORMS": "cpu"}
+    os.environ.pop("TF_USE_LEGACY_KERAS", None)
+    # Keras would load it as soon as it opens a file.
+    sys.modules["tensorflow"] = None  # type: ignore[assignment]
+    with _as_if_missing(*_OPTIONAL):
+        import_module("keras")
 
 
 def _start_tensorflow(keras_2: bool) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import tensorflow as tf
 
 from tfq_qnn.data import Dataset
 from tfq_qnn.layers import Readout, Resize
+from tfq_qnn.layers.framework import keras
 from tfq_qnn.training.models.classifier import Classifier, Layer, apply_layers
 from tfq_qnn.training.models.inputs import classical_preprocessing, preprocessing
 from tfq_qnn.training.models.quantum import make_qcnn, make_quanvs
@@ -21,14 +21,14 @@ _FEWEST_UNITS_ON_STATES = 8
 
 def build(settings: Settings, data: Dataset) -> Classifier:
     """Returns the quantum classifier that the settings describe, with its first weights."""
-    tf.keras.utils.set_random_seed(settings.seed)
+    keras.utils.set_random_seed(settings.seed)
     fixed = preprocessing(settings, data)
     if isinstance(settings, QCNNSettings):
         _check_readouts(settings, len(data.class_names))
         body = [make_qcnn(settings, len(data.class_names))]
         if settings.normalise:
             # A random circuit's readouts can vary by less than Keras's epsilon.
-            body.append(tf.keras.layers.BatchNormalization(epsilon=1e-10, center=False, scale=False))
+            body.append(keras.layers.BatchNormalization(epsilon=1e-10, center=False, scale=False))
         return _assemble("qcnn", settings, data, fixed, body, _qcnn_readout(settings, data))
     assert isinstance(settings, QuanvSettings)
     stages = [[layer] for layer, _ in make_quanvs(settings, _input_shape(fixed, data)[-1])]
@@ -41,14 +41,14 @@ def build_baseline(settings: Settings, data: Dataset, parameters: int) -> Classi
     For a QCNN of `parameters` weights that is one hidden layer, just wide enough to have no fewer. For a
     quanvolution, each quantum layer becomes a convolution with the same kernel and channels.
     """
-    tf.keras.utils.set_random_seed(settings.seed)
+    keras.utils.set_random_seed(settings.seed)
     fixed = classical_preprocessing(settings, data)
     if isinstance(settings, QCNNSettings):
         return _dense_baseline(settings, data, fixed, parameters)
     assert isinstance(settings, QuanvSettings)
     window = settings.kernel_size, settings.strides, settings.padding
     stages = [
-        [tf.keras.layers.Conv2D(channels, *window), _activation(settings)]
+        [keras.layers.Conv2D(channels, *window), _activation(settings)]
         for _, channels in make_quanvs(settings, _input_shape(fixed, data)[-1])
     ]
     return _assemble("conv", settings, data, fixed, _with_head(stages, settings, data))
@@ -116,26 +116,26 @@ def _qcnn_readout(settings: QCNNSettings, data: Dataset) -> Readout:
 
 
 def _with_head(stages: Sequence[list[Layer]], settings: QuanvSettings, data: Dataset) -> list[Layer]:
-    pooling = {"max": tf.keras.layers.MaxPooling2D, "average": tf.keras.layers.AveragePooling2D}
+    pooling = {"max": keras.layers.MaxPooling2D, "average": keras.layers.AveragePooling2D}
     layers = []
     for stage in stages:
         layers += stage
         if settings.pool_size > 1:
             layers.append(pooling[settings.pooling](settings.pool_size, padding="same"))
     if settings.normalise:
-        layers.append(tf.keras.layers.BatchNormalization())
-    layers.append(tf.keras.layers.Flatten())
+        layers.append(keras.layers.BatchNormalization())
+    layers.append(keras.layers.Flatten())
     if settings.hidden_units:
-        layers.append(tf.keras.layers.Dense(settings.hidden_units, activation="relu"))
-    return [*layers, tf.keras.layers.Dense(_outputs(settings, data))]
+        layers.append(keras.layers.Dense(settings.hidden_units, activation="relu"))
+    return [*layers, keras.layers.Dense(_outputs(settings, data))]
 
 
 def _activation(settings: Settings) -> Layer:
     """Pixels are never negative, so many ReLU units start below zero on every image, and never learn."""
     if settings.plain_baseline:
-        return tf.keras.layers.ReLU()
+        return keras.layers.ReLU()
     # A leaky ReLU. TensorFlow's own op, after a convolution, makes its graph optimiser print an error.
-    return tf.keras.layers.PReLU(tf.keras.initializers.Constant(0.1), trainable=False)
+    return keras.layers.PReLU(keras.initializers.Constant(0.1), trainable=False)
 
 
 def _dense_baseline(settings: QCNNSettings, data: Dataset, fixed: list[Layer], parameters: int) -> Classifier:
@@ -151,12 +151,12 @@ def _dense_baseline(settings: QCNNSettings, data: Dataset, fixed: list[Layer], p
     while len(shape) == 3 and units() < max(outputs, 3) and math.prod(shape) > 16 and shape[:2] != (1, 1):
         shape = (math.ceil(shape[0] / 2), math.ceil(shape[1] / 2), shape[2])
         shrink = [Resize(shape[:2])]
-    fixed = [*fixed, *shrink, tf.keras.layers.Flatten()]
+    fixed = [*fixed, *shrink, keras.layers.Flatten()]
     if not settings.plain_baseline:
         # Where all inputs have one sign, each step moves all of a unit's weights one way, and can switch it
         # off for good. One variance serves all inputs, lest a pixel that is nearly always black be magnified.
         inputs = apply_layers(fixed, data.train.images)
         variance = np.full(inputs.shape[1], inputs.var(axis=0).mean() or 1)
-        fixed.append(tf.keras.layers.Normalization(mean=inputs.mean(axis=0), variance=variance))
-    body = [tf.keras.layers.Dense(units()), _activation(settings), tf.keras.layers.Dense(outputs)]
+        fixed.append(keras.layers.Normalization(mean=inputs.mean(axis=0), variance=variance))
+    body = [keras.layers.Dense(units()), _activation(settings), keras.layers.Dense(outputs)]
     return _assemble("dense", settings, data, fixed, body)
