@@ -22,6 +22,7 @@ SMALL = "--images 50 --epochs 1"
 # Each script's arguments, and something that it must print.
 SCRIPTS = {
     "qcnn_keras.py": (f"--side 2 {SMALL}", r"Test accuracy: \d"),
+    "upadhyay_on_pqc.py": ("--steps 2 --batch-size 2", r"difference in the loss: \d\.\de-0[5-9]"),
     "quanv_keras.py": (SMALL, r"Test accuracy: \d"),
     "tfq_tutorial.py": ("--epochs 1", r"hybrid_3: 176 weights, test accuracy \d"),
     "noise_study.py": ("--quick --out results", "Wrote results"),

@@ -6,9 +6,12 @@ import pytest
 
 from tfq_qnn.circuits import line, qcnn_circuit
 from tfq_qnn.data import load_full_mnist
+from tfq_qnn.papers import report_sections
 from tfq_qnn.papers.upadhyay.preset import UpadhyaySettings
+from tfq_qnn.papers.upadhyay.report import seeds_that_reach
 from tfq_qnn.papers.upadhyay.study import reproduce
-from tfq_qnn.report import write_report
+from tfq_qnn.report import Run, Study, write_report
+from tfq_qnn.report.study import Result
 from tfq_qnn.training.models import apply_layers, build, build_baseline
 
 
@@ -41,8 +44,26 @@ def test_the_reproduction_sets_four_models_beside_the_paper(real_data, tmp_path)
     study = reproduce(real_data / "mnist", tmp_path, seeds=1, epochs=1, limit=50)
     found = [(study.published[run.model], run.result.parameters, run.result.epoch) for run in study.runs]
     assert found == [("about 87%", 84, 1), ("90%", 84, 1), ("70% to 90%", 91, 1), ("about 90%", 91, 4)]
-    assert "1,597 test images (371 more" in write_report(tmp_path).read_text(encoding="utf-8")
+    page = write_report(tmp_path, report_sections()).read_text(encoding="utf-8")
+    assert "1,597 test images (371 more" in page and "Seeds that reach" in page
     assert len((tmp_path / "results.csv").read_text().splitlines()) == 5
+
+
+def test_seeds_are_counted_at_the_last_and_at_the_best_epoch(tmp_path):
+    def run(model, seed, curve):
+        history = dict.fromkeys(("accuracy", "loss", "val_accuracy", "val_loss"), curve)
+        result = Result(test_images=1000, test_accuracy=curve[-1], parameters=84, history=history)
+        return Run({"model": model, "seed": seed}, result, 1, 1)
+
+    curves = [0.5, 0.866], [0.9, 0.864], [0.6, 0.69]
+    published = {"QCNN": "about 87%", "dense": "70% to 90%"}
+    runs = [run(model, seed, curve) for model in published for seed, curve in enumerate(curves)]
+    study = Study(kind="upadhyay", title="", data="", runs=runs, published=published)
+    counts = [(row["last_epoch_reached"], row["best_epoch_reached"]) for row in seeds_that_reach(study)]
+    assert counts == [(1, 2), (2, 2)]
+    study.write(tmp_path)
+    page = write_report(tmp_path, report_sections()).read_text(encoding="utf-8")
+    assert (page.count("1 of 3"), page.count("2 of 3")) == (1, 3)
 
 
 def test_other_data_are_refused(tmp_path):

@@ -45,7 +45,7 @@ PAPERS = {
     paper.name: paper
     for paper in (
         Paper("mattern", _MATTERN, seeds=10, epochs=_MATTERN.epochs, has_section=True),
-        Paper("upadhyay", _UPADHYAY, seeds=5, epochs=_UPADHYAY.epochs),
+        Paper("upadhyay", _UPADHYAY, seeds=5, epochs=_UPADHYAY.epochs, has_section=True),
         Paper("cong", None, seeds=3, epochs=100, has_section=True),
     )
 }
