@@ -11,6 +11,7 @@ from PIL import Image
 from tfq_qnn.cli import main
 from tfq_qnn.cli.parser import parse
 from tfq_qnn.data import load, named
+from tfq_qnn.data.loading import is_named
 from tfq_qnn.runs import LocalPool
 from tfq_qnn.runs.task import run_task
 
@@ -70,7 +71,7 @@ def _provide(arguments):
     for path in filter(None, [*getattr(arguments, "images", ()), getattr(arguments, "image", None)]):
         pictures[0].save(path)
     source = getattr(arguments, "data", None)
-    if source in (None, "digits", "mnist", "fashion-mnist") or (path := Path(source)).exists():
+    if source is None or is_named(source) or (path := Path(source)).exists():
         return
     if path.suffix == ".csv":
         header = f"a,b,c,{getattr(arguments, 'label_column', 'label')}"

@@ -46,12 +46,12 @@ def test_the_manual_names_each_flag(capsys):
     manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text(encoding="utf-8")
     for command in COMMANDS:
         main([*command.split(), "--help"])
-    listed = set(re.findall(r"^  --([\w-]+)", capsys.readouterr().out, re.MULTILINE))
+    listed = set(re.findall(r"(?:^  |, )--(?!no-)([\w-]+)", capsys.readouterr().out, re.MULTILINE))
     assert set(re.findall(r"(?<![\w-])--(?:no-)?(?!no-)([a-z][\w-]*)", manual)) == listed | {"help"}
 
 
 def test_the_encoder_names_are_current():
-    assert set(ENCODER_NAMES) == set(ENCODERS)
+    assert set(ENCODER_NAMES) == {*ENCODERS, "state"}
 
 
 def test_flags_override_a_preset_and_nothing_else():

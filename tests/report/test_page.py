@@ -102,7 +102,7 @@ def test_the_page_embeds_exactly_the_image_files_and_loads_nothing(folder, page)
     embedded = sorted(base64.b64decode(source.split(",")[1]) for source in sources if "base64" in source)
     pictures = list((folder / "report_files").rglob("*.png"))
     assert all("<svg" in path.with_suffix(".svg").read_text(encoding="utf-8") for path in pictures)
-    files = [*pictures, *(folder / "report_files").rglob("*circuit.svg")]
+    files = [*pictures, *(folder / "report_files").rglob("seed_*.svg")]
     assert embedded == sorted(path.read_bytes() for path in files)
     assert len(files) == 2 + 2 + 2 + 4
 

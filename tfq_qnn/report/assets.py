@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,9 +16,9 @@ FIGURE_SUFFIXES = (".png", ".svg")
 _DPI = 130
 
 
-def save_figure(figure: Figure, path: Path) -> None:
-    """Writes a figure atomically, as a PNG file at `path` and as SVG beside it."""
-    for suffix in FIGURE_SUFFIXES:
+def save_figure(figure: Figure, path: Path, suffixes: Sequence[str] = FIGURE_SUFFIXES) -> None:
+    """Writes a figure atomically, by default as a PNG file at `path` and as SVG beside it."""
+    for suffix in suffixes:
         # Without a date and with a fixed salt, equal figures give equal files.
         with atomic_path(path.with_suffix(suffix)) as temporary, rc_context({"svg.hashsalt": "tfq_qnn"}):
             figure.savefig(temporary, dpi=_DPI, metadata={"Date": None})
@@ -41,6 +42,12 @@ class Assets:
         path = self._path(name, ".png")
         save_figure(figure, path)
         return _data_url("image/png", path.read_bytes())
+
+    def thumbnail(self, name: str, figure: Figure) -> str:
+        """Writes one of many small figures, as SVG alone to save time, and returns its data URL."""
+        path = self._path(name, ".svg")
+        save_figure(figure, path, [path.suffix])
+        return _data_url("image/svg+xml", path.read_bytes())
 
     def drawing(self, name: str, svg: str) -> str:
         """Writes an SVG drawing and returns its data URL."""

@@ -109,7 +109,7 @@ def _pictures(circuit: dict[str, Any], groups: Groups, samples: np.ndarray, asse
                 "seed": seed,
                 "trained": trained.result,
                 "frozen": frozen.result,
-                "curves": assets.figure(f"seed {name} {seed} curves", curves),
+                "curves": assets.thumbnail(f"seed {name} {seed} curves", curves),
                 "drawing": assets.drawing(f"seed {name} {seed} circuit", _draw(trained.result.extras)),
             }
         )
