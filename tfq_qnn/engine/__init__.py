@@ -5,7 +5,6 @@ from .core import Engine, Probabilities, Summary, angle_computation
 from .methods.matrices import unitary_function
 from .planning.memory import TooCostlyError, memory_limit
 from .problem import SparseState, expectations_of
-from .runtimes.native import in_blocks
 from .runtimes.operations import NUMPY, Operations
 from .sampling import basis_groups
 
@@ -22,7 +21,6 @@ __all__ = [
     "angle_computation",
     "basis_groups",
     "expectations_of",
-    "in_blocks",
     "memory_limit",
     "unitary_function",
 ]

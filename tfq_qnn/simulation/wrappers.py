@@ -1,11 +1,14 @@
 """Computations around the engine's own, for what comes before a plan: cutting, encoding and encoder noise."""
 
+import os
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from threading import Lock
 from typing import Any
 
 import numpy as np
 
-from ..engine import NUMPY, Computation, Operations, in_blocks
+from ..engine import NUMPY, Computation, Operations
 
 Array = Any
 Prepare = Callable[[Operations, Array], Array]
@@ -117,18 +120,16 @@ class Trajectories(Computation):
 
 
 def row_by_row(prepare: Prepare) -> Prepare:
-    """In NumPy, gives `prepare` blocks of rows on all cores, so that its temporaries stay in the cache."""
+    """In NumPy, gives `prepare` blocks of rows, so that its temporaries stay in the cache."""
 
     def blockwise(ops: Operations, values: Array) -> Array:
         if ops is not NUMPY or values.size <= 4 * _VALUES_A_BLOCK:
             return prepare(ops, values)
         example = prepare(ops, values[:2])
         result = np.empty_like(example, shape=(len(values), example.shape[1]))
-
-        def fill(rows: slice) -> None:
-            result[rows] = prepare(ops, values[rows])
-
-        in_blocks(fill, len(values), max(_VALUES_A_BLOCK // values.shape[1], 1))
+        step = max(_VALUES_A_BLOCK // values.shape[1], 1)
+        for start in range(0, len(values), step):
+            result[start : start + step] = prepare(ops, values[start : start + step])
         return result
 
     return blockwise
@@ -137,15 +138,19 @@ def row_by_row(prepare: Prepare) -> Prepare:
 def remembering(prepare: Prepare) -> Prepare:
     """Lets `prepare` reuse its last result in NumPy, if it is given equal values again."""
     last: list[tuple[np.ndarray, np.ndarray] | None] = [None]
+    # A graph may ask for the values and the gradient at once. A forked process needs its own lock.
+    locks: dict[int, Lock] = defaultdict(Lock)
 
     def remembered(ops: Operations, values: Array) -> Array:
         if ops is not NUMPY or values.size > _KEPT_VALUES:
             return prepare(ops, values)
-        kept = last[0]
-        if kept is None or not np.array_equal(kept[0], values):
-            own = values.copy()  # The result may be a view of it.
-            kept = own, prepare(ops, own)
-            last[0] = kept if kept[1].size <= _KEPT_VALUES else None
+        with locks[os.getpid()]:
+            kept = last[0]
+            if kept is None or not np.array_equal(kept[0], values):
+                kept = last[0] = None  # Its memory serves again, which is quicker than fresh pages.
+                own = values.copy("K")  # The result may be a view of it.
+                kept = own, prepare(ops, own)
+                last[0] = kept if kept[1].size <= _KEPT_VALUES else None
         return kept[1]
 
     return remembered
