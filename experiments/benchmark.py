@@ -27,7 +27,7 @@ def read_options():
     add("--peers", type=absolute, default=".venv-peers", help="the peers' environment, made if need be")
     add("--earlier", type=absolute, metavar="FOLDER", help="also time the package in an earlier checkout")
     add("--mnist", type=absolute, metavar="FOLDER", help="also time the runs of Mattern et al. on this copy")
-    add("--seeds", type=int, default=2, help="the seeds of those, at 12 runs each (2; the paper has 10)")
+    add("--seeds", type=int, default=1, help="the seeds of those, at 12 runs each (1; the paper has 10)")
     add("--searches", type=int, default=2, help="the attempts of a peer's random search; the best counts (2)")
     add("--seconds", type=float, default=40, help="a peer's time limit for each measurement (40)")
     add("--gigabytes", type=float, default=12, help="the memory limit of each measurement (12)")

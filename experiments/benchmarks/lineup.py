@@ -91,7 +91,7 @@ def lineup(searches=2, seeds=None):
         "graph": Tool(
             "graph runtime",
             "ours_tensorflow",
-            {"jit": "ring-8 ring-16 tree-64 layered-[48]x* filter-3x3 frqi-2x2 neqr-4x4 frqi-28x28"},
+            {"jit": "ring-8 ring-16 tree-64 layered-8x10 filter-3x3 frqi-2x2 neqr-4x4 frqi-28x28"},
             **on_tensorflow,
         ),
         "earlier": Tool(
@@ -117,7 +117,7 @@ def lineup(searches=2, seeds=None):
             "TFQ",
             "tfq",
             {
-                "pqc": "ring-[48] ring-1[26] ring-16-batch-1 ring-20 "
+                "pqc": "ring-[48] ring-1[26] ring-16-batch-1 "
                 "layered-* !layered-6x10 frqi-2x2 neqr-4x4",
                 "controlled": "layered-6x10 random-* filter-3x3 threshold-2x2",
             },
@@ -129,11 +129,11 @@ def lineup(searches=2, seeds=None):
             "TensorCircuit",
             "tensorcircuit",
             {
-                "plain": "ring-[48] unshared-* amplitude-* layered-4x6 random-6 random-12 filter-3x3 *-2x2 "
+                "plain": "ring-[48] unshared-* amplitude-qcnn-* layered-[46]x* random-6 random-12 filter-3x3 *-2x2 "
                 "frqi-4x4 frqi-28x28 dense_angle-28x28 frqi-200-gates",
                 "scan": "layered-*",
-                **{f"search {number}": "ring-12 ring-16" for number in range(2, searches + 1)},
-                "search 1": "ring-12 ring-16 ring-16-batch-1 tree-64",
+                **{f"search {number}": "ring-16" for number in range(2, searches + 1)},
+                "search 1": "ring-12 ring-16 ring-16-batch-1 ring-20 tree-64",
             },
         ),
         "tensorcircuit-tensorflow": _peer(
@@ -144,7 +144,7 @@ def lineup(searches=2, seeds=None):
         "lightning": _peer(
             "PennyLane, lightning",
             "pennylane",
-            {"lightning": f"{_CIRCUITS} !ring-24 !ring-16-batch-1000 frqi-2x2"},
+            {"lightning": "ring-8 ring-16 ring-16-batch-1 ring-20 layered-* random-16 random-20 filter-3x3 frqi-2x2"},
             amplitudes=2**14,
             circuits=4,
         ),

@@ -22,17 +22,17 @@ def _steps(problem, jit):
 
 @timed
 def plain(problem):
-    return _steps(problem, jit=False)
+    return _steps(problem, jit=False)._replace(train=None)
 
 
 @timed
 def jit(problem):
-    return _steps(problem, jit=True)
+    return _steps(problem, jit=True)._replace(train=None)
 
 
 def reference(problem, *counts):
-    """Does `plain`, and adds the gradients of the first `counts` circuits, for peers that run only those."""
-    figures, case = plain(problem), CASES[problem.case]
+    """Adds training to `plain`, and the gradients of the first `counts` circuits, which some peers run."""
+    figures, case = timed(_steps)(problem, False), CASES[problem.case]
     layer = case.layer(problem.weights)
     for count in counts:
         with tf.GradientTape() as tape:
