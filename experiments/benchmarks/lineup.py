@@ -73,7 +73,7 @@ def lineup(searches=2, seeds=None):
         "simulator": Tool(
             "Simulator",
             "ours_simulator",
-            {"plain": f"{_CIRCUITS} amplitude-qcnn-* tree-64 10000-gates", **_interfaces()},
+            {"plain": f"{_CIRCUITS} amplitude-qcnn-* tree-64 frqi-2x2 10000-gates", **_interfaces()},
         ),
         REFERENCE: Tool(
             "TensorFlow",

@@ -13,7 +13,7 @@ _BARS = {
     "TensorCircuit": (["tensorcircuit", "tensorcircuit-tensorflow"], "#e6ab02"),
     "PennyLane": (["lightning", "pennylane-jax", "pennylane-torch"], "#e7298a"),
     "MindQuantum": (["mindquantum"], "#66a61e"),
-    "TensorFlow Quantum": (["tfq"], "#777777"),
+    "TFQ": (["tfq"], "#777777"),
 }
 
 
@@ -26,7 +26,7 @@ def draw(figures, path):
         axes.bar(places, times, width, label=label, color=colour, zorder=2)
     axes.set(yscale="log", ylim=(0.03, None), xlim=(-0.6, len(_CASES) - 0.4), ylabel="ms (lower is better)")
     axes.set_title("Values and gradients for one batch, each tool in its best form")
-    axes.set_xticks(range(len(_CASES)), _CASES)
+    axes.set_xticks(range(len(_CASES)), [case.replace("-", "\n", 1) for case in _CASES])
     axes.yaxis.set_major_formatter("{x:,g}")
     axes.grid(axis="y", color="#dddddd")
     axes.spines[["top", "right"]].set_visible(False)

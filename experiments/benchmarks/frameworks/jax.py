@@ -15,7 +15,7 @@ OPS = SimpleNamespace(
     cos=jnp.cos,
     scan=lambda step, state, arrays: jax.lax.scan(lambda s, own: (step(s, *own), None), state, arrays)[0],
     sin=jnp.sin,
-    take=lambda array, indices: array[indices],
+    take=lambda array, indices: array[..., indices],
     unstack=jnp.unstack,
 )
 

@@ -11,7 +11,7 @@ from . import LEARNING_RATE, TARGET
 
 def _scan(step, state, arrays):
     """XLA cannot differentiate `tf.scan`, which does not tell it the number of steps."""
-    count = len(arrays[0])
+    count = arrays[0].shape[0]
     return tf.while_loop(
         lambda number, _: number < count,
         lambda number, state: (number + 1, step(state, *(array[number] for array in arrays))),
@@ -26,7 +26,7 @@ OPS = SimpleNamespace(
     cos=tf.cos,
     scan=_scan,
     sin=tf.sin,
-    take=tf.gather,
+    take=lambda array, indices: tf.gather(array, indices, axis=len(array.shape) - 1),
     unstack=tf.unstack,
 )
 

@@ -13,7 +13,7 @@ OPS = SimpleNamespace(
     complex=lambda array: array.to(torch.complex64),
     cos=torch.cos,
     sin=torch.sin,
-    take=lambda array, indices: array[indices],
+    take=lambda array, indices: array[..., indices],
     unstack=torch.unbind,
 )
 

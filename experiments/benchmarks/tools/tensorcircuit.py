@@ -12,7 +12,7 @@ from ..frameworks import tensorflow as with_tensorflow
 from ..gates import matrices, permutations, stacked
 from ..timing import timed
 
-_SEARCH_SECONDS = 4
+_SEARCH_SECONDS = 8
 
 
 def _gate_by_gate(problem, weights, x, ops):
@@ -49,7 +49,7 @@ def _layer_by_layer(problem, weights, x, ops):
 
     def layer(states, turns, ring):
         states = backend.vmap(lambda state, row: run(state, row, turns, reuploads), (0, 1))(states, x)
-        return backend.transpose(ops.take(backend.transpose(states), ring))
+        return ops.take(states, ring)
 
     zero = ops.constant(np.eye(1, 2**qubits, dtype=np.complex64).repeat(len(problem.rows), axis=0))
     states = zero if reuploads else backend.vmap(lambda row: run(None, row, None, True))(x)
