@@ -117,8 +117,7 @@ def lineup(searches=2, seeds=None):
             "TFQ",
             "tfq",
             {
-                "pqc": "ring-[48] ring-1[26] ring-16-batch-1 "
-                "layered-* !layered-6x10 frqi-2x2 neqr-4x4",
+                "pqc": "ring-[48] ring-1[26] ring-16-batch-1 layered-* !layered-6x10 frqi-2x2 neqr-4x4",
                 "controlled": "layered-6x10 random-* filter-3x3 threshold-2x2",
             },
             environment={"TF_USE_LEGACY_KERAS": "1"},
@@ -144,7 +143,9 @@ def lineup(searches=2, seeds=None):
         "lightning": _peer(
             "PennyLane, lightning",
             "pennylane",
-            {"lightning": "ring-8 ring-16 ring-16-batch-1 ring-20 layered-* random-16 random-20 filter-3x3 frqi-2x2"},
+            {
+                "lightning": "ring-8 ring-16 ring-16-batch-1 ring-20 layered-* random-16 random-20 filter-3x3 frqi-2x2"
+            },
             amplitudes=2**14,
             circuits=4,
         ),

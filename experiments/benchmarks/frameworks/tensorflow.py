@@ -9,22 +9,11 @@ from ..timing import Steps, alternating
 from . import LEARNING_RATE, TARGET
 
 
-def _scan(step, state, arrays):
-    """XLA cannot differentiate `tf.scan`, which does not tell it the number of steps."""
-    count = arrays[0].shape[0]
-    return tf.while_loop(
-        lambda number, _: number < count,
-        lambda number, state: (number + 1, step(state, *(array[number] for array in arrays))),
-        (0, state),
-        maximum_iterations=count,
-    )[1]
-
-
 OPS = SimpleNamespace(
     constant=tf.constant,
     complex=lambda array: tf.complex(array, tf.zeros_like(array)),
     cos=tf.cos,
-    scan=_scan,
+    scan=lambda step, state, arrays: tf.foldl(lambda state, own: step(state, *own), arrays, state),
     sin=tf.sin,
     take=lambda array, indices: tf.gather(array, indices, axis=len(array.shape) - 1),
     unstack=tf.unstack,

@@ -67,11 +67,11 @@ def _on_jax(problem, model):
 
 
 @timed
-def _on_tensorflow(problem, model):
+def _on_tensorflow(problem, model, jit):
     tc.set_backend("tensorflow")
     weights = tf.keras.Variable(problem.weights)
     function = partial(model, problem, weights.value, ops=with_tensorflow.OPS)
-    return with_tensorflow.steps(function, weights, problem.inputs(), jit=True)
+    return with_tensorflow.steps(function, weights, problem.inputs(), jit)
 
 
 def plain(problem):
@@ -83,11 +83,12 @@ def scan(problem):
 
 
 def tensorflow_plain(problem):
-    return _on_tensorflow(problem, _gate_by_gate)
+    return _on_tensorflow(problem, _gate_by_gate, True)
 
 
 def tensorflow_scan(problem):
-    return _on_tensorflow(problem, _layer_by_layer)
+    """XLA cannot compile the gradient of a vectorised circuit inside a loop."""
+    return _on_tensorflow(problem, _layer_by_layer, False)
 
 
 def search(problem, attempt):
