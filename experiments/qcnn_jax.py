@@ -32,7 +32,7 @@ def loss(weights, x, signs):
 @jax.jit
 def step(weights, x, signs):
     value, slope = jax.value_and_grad(loss)(weights, x, signs)
-    return weights - 0.03 * slope, value
+    return weights - 0.01 * slope, value
 
 
 weights, rng = qcnn.weights[0].value, np.random.default_rng(0)

@@ -14,7 +14,7 @@ from tfq_qnn.layers.framework import keras
 
 ROOT, FRAMEWORK = Path(__file__).parents[2], keras.backend.backend()
 SCRIPTS = {
-    "jax": [("qcnn_jax.py", "--qubits 4 --epochs 5")],
+    "jax": [("qcnn_jax.py", "")],
     "torch": [("qcnn_torch.py", "--qubits 4 --epochs 3"), ("grid_search.py", "--epochs 1 --blocks hur6")],
 }
 

@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import pytest
 import torch
+from torch.autograd import forward_ad
 
 from tfq_qnn import QCNN
 
@@ -46,6 +47,11 @@ def test_a_deep_copy_is_equal_and_trains_apart():
 def test_first_and_second_derivatives_in_float64():
     layer, x = QCNN(2, conv="hur1", dtype="float64", seed=0), X[:1].double().requires_grad_()
     assert torch.autograd.gradcheck(layer, x) and torch.autograd.gradgradcheck(layer, x)
+
+
+def test_forward_mode_raises_and_is_not_zero():
+    with torch.no_grad(), forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
+        module()(forward_ad.make_dual(X, torch.ones_like(X)))
 
 
 def test_a_compiled_module_keeps_its_gradients_and_its_checks():

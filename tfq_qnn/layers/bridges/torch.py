@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.autograd.forward_ad import unpack_dual
 
 from ...engine import Computation
 from .base import Backward, Bridge, Forward, Tensor, Tensors
@@ -94,7 +95,9 @@ class Torch(Bridge):
         return None if values.is_meta or self._forbids_callbacks() else values.numpy(force=True)
 
     def attach(self, forward: Forward, backward: Backward, arguments: Tensors, seed: Any) -> Tensors:
-        if torch.is_grad_enabled() and any(argument.requires_grad for argument in arguments):
+        is_recorded = torch.is_grad_enabled() and any(argument.requires_grad for argument in arguments)
+        # The rule refuses forward mode, whose tangents NumPy would drop without a word.
+        if is_recorded or any(unpack_dual(argument).tangent is not None for argument in arguments):
             return _Rule.apply(forward, backward, seed, *arguments)
         return forward(arguments, seed)
 
