@@ -129,6 +129,9 @@ GATES = {
     "user's matrix": _fixed(WithoutItsPhase()),
     "user's rotation": lambda s, t: OwnRotation(exponent=t),
 }
+if hasattr(cirq, "PauliRotationGate"):  # These came after Cirq 1.5.
+    GATES |= {name: _shifted(getattr(cirq, f"{name}Gate")) for name in ("CYPow", "CCYPow")}
+    GATES["PauliRotation"] = lambda s, t: cirq.PauliRotationGate("XIY", s - 2 * t)
 CHANNELS = [
     cirq.depolarize(0.1),
     cirq.depolarize(0.1, n_qubits=2),

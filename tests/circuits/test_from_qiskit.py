@@ -95,7 +95,9 @@ def test_resets_and_channels():
     program.barrier()
     program.initialize([0.6, 0.8], 1)
     program.append(Kraus([np.kron(each, np.eye(2)) for each in cirq.kraus(cirq.amplitude_damp(0.3))]), [0, 1])
-    actual = cirq.final_density_matrix(from_qiskit(program), dtype=np.complex128)
+    actual = (
+        cirq.DensityMatrixSimulator(dtype=np.complex128).simulate(from_qiskit(program)).final_density_matrix
+    )
     np.testing.assert_allclose(actual, DensityMatrix(program).reverse_qargs().data, atol=1e-7)
 
 

@@ -123,7 +123,9 @@ def test_an_angle_without_a_value_is_refused():
         substitute(cirq.ry(sympy.asin(T))(A), {"t": 2.0})
 
 
-def test_what_would_load_as_something_else_is_refused():
+def test_what_would_load_as_something_else_is_refused(monkeypatch):
+    fields = {"pauli0": cirq.X, "invert0": False, "pauli1": cirq.Y, "invert1": False}
+    monkeypatch.setattr(cirq.PauliInteractionGate, "_json_dict_", lambda _: fields)  # As in Cirq 1.5.
     with pytest.raises(ValueError, match="load as something else"):
         to_json(cirq.PauliInteractionGate(cirq.X, False, cirq.Y, False, exponent=0.3)(A, B))
 

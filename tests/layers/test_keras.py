@@ -252,6 +252,7 @@ def test_to_pqc_keeps_a_channel_that_is_written_into_the_circuit(is_early):
 
 
 def test_to_pqc_refuses_data_after_a_trained_gate():
+    pytest.importorskip("tensorflow_quantum")
     with pytest.raises(ValueError, match="follows or shares a trained gate"):
         Quanv2D(encoder="angle", uploads=2, seed=0).to_pqc()
 
