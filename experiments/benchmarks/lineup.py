@@ -128,8 +128,8 @@ def lineup(searches=2, seeds=None):
             "TensorCircuit",
             "tensorcircuit",
             {
-                "plain": "ring-[48] unshared-* amplitude-qcnn-* layered-[46]x* random-6 random-12 filter-3x3 *-2x2 "
-                "frqi-4x4 frqi-28x28 dense_angle-28x28 frqi-200-gates",
+                "plain": "ring-[48] unshared-* amplitude-qcnn-* layered-[46]x* random-6 random-12 "
+                "filter-3x3 *-2x2 frqi-4x4 frqi-28x28 dense_angle-28x28 frqi-200-gates",
                 "scan": "layered-*",
                 **{f"search {number}": "ring-16" for number in range(2, searches + 1)},
                 "search 1": "ring-12 ring-16 ring-16-batch-1 ring-20 tree-64",
@@ -144,7 +144,8 @@ def lineup(searches=2, seeds=None):
             "PennyLane, lightning",
             "pennylane",
             {
-                "lightning": "ring-8 ring-16 ring-16-batch-1 ring-20 layered-* random-16 random-20 filter-3x3 frqi-2x2"
+                "lightning": "ring-8 ring-16 ring-16-batch-1 ring-20 layered-* random-16 random-20 "
+                "filter-3x3 frqi-2x2"
             },
             amplitudes=2**14,
             circuits=4,

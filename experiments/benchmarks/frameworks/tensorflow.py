@@ -8,7 +8,6 @@ import tensorflow as tf
 from ..timing import Steps, alternating
 from . import LEARNING_RATE, TARGET
 
-
 OPS = SimpleNamespace(
     constant=tf.constant,
     complex=lambda array: tf.complex(array, tf.zeros_like(array)),
