@@ -25,7 +25,11 @@ RUN /opt/venv/bin/pip install --no-cache-dir --no-index --find-links /opt/wheels
     && install --directory --owner qnn /results
 COPY experiments /opt/experiments
 # Keras and Matplotlib keep caches in HOME, which has to be writable whichever --user is given.
-ENV PATH=/opt/venv/bin:/usr/local/bin:/usr/bin:/bin HOME=/tmp
+ENV PATH=/opt/venv/bin:/usr/local/bin:/usr/bin:/bin HOME=/tmp NUMBA_CACHE_DIR=/var/cache/numba
+COPY docker/warm_up.py /opt/warm_up.py
+# Compiles the simulator for this type of CPU. Another type compiles it again, so any user may write there.
+RUN HOME=/root python /opt/warm_up.py \
+    && chmod --recursive a+rwX "$NUMBA_CACHE_DIR"
 USER qnn
 WORKDIR /results
 CMD ["tfq-qnn", "qcnn"]

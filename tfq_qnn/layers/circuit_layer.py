@@ -33,6 +33,9 @@ class CircuitLayer(QuantumLayer):
         >>> x, t = sympy.symbols("x t")
         >>> circuit = cirq.Circuit(cirq.rx(t * x).on(cirq.q(0)))
         >>> layer = CircuitLayer(circuit, cirq.Z(cirq.q(0)), inputs=[x])
+        >>> layer.set_weights([np.array([np.pi])])
+        >>> round(float(layer(np.array([[1.0]]))[0, 0]), 3)
+        -1.0
     """
 
     _settings = (*QuantumLayer._settings, "circuit", "inputs", "encoder")

@@ -45,6 +45,10 @@ class Resize(Layer):
         method: `"area"` gives each new pixel the mean of the area that it covers. `"pick"` takes the pixel
             under its centre and ignores the rest, as Upadhyay does: rows and columns 3, 10, 17 and 24 when
             28 becomes 4.
+
+    Example:
+        >>> tuple(Resize(4)(np.zeros((5, 28, 28, 1))).shape)
+        (5, 4, 4, 1)
     """
 
     _settings = ("size", "method")
@@ -85,7 +89,13 @@ class Resize(Layer):
 
 @register
 class Greyscale(Layer):
-    """Turns RGB images into their luma, [B, H, W, 3] to [B, H, W, 1]. Grey images pass unchanged."""
+    """Turns RGB images into their luma, [B, H, W, 3] to [B, H, W, 1]. Grey images pass unchanged.
+
+    Example:
+        >>> green = np.array([[[[0.0, 1.0, 0.0]]]])
+        >>> round(float(Greyscale()(green)[0, 0, 0, 0]), 3)
+        0.587
+    """
 
     def build(self, input_shape: Sequence[Any]) -> None:
         _check_images("Greyscale", input_shape)
@@ -104,7 +114,12 @@ class Greyscale(Layer):
 
 @register
 class Binarise(Layer):
-    """Maps values above `threshold` to 1 and the others to 0. NaN stays NaN."""
+    """Maps values above `threshold` to 1 and the others to 0. NaN stays NaN.
+
+    Example:
+        >>> np.asarray(Binarise()(np.array([[0.2, 0.5, 0.9]]))).tolist()
+        [[0.0, 0.0, 1.0]]
+    """
 
     _settings = ("threshold",)
 
@@ -133,6 +148,12 @@ class PCA(Layer):
 
     Args:
         components: The number of outputs, such as `QCNN(...).input_size`.
+
+    Example:
+        >>> images, pca = np.random.default_rng(0).random((20, 6, 6, 1)), PCA(4)
+        >>> pca.adapt(images)
+        >>> tuple(pca(images).shape)
+        (20, 4)
     """
 
     _settings = ("components",)
@@ -201,6 +222,10 @@ class Readout(Layer):
         bias: The first value of each bias.
         from_probabilities: Whether the inputs are probabilities of outcomes, at least one for each class.
             The logarithms of the first of them are the readouts, and the others are ignored.
+
+    Example:
+        >>> np.asarray(Readout(["three", "six"])(np.array([[0.0]]))).tolist()
+        [[0.5, 0.5]]
     """
 
     _settings = ("class_names", "initial_scale", "initial_bias", "from_probabilities")

@@ -45,8 +45,9 @@ class QCNN(ImageLayer):
         **kwargs: See `QuantumLayer`.
 
     Example:
-        >>> QCNN(qubits=8, readouts=2, observables="probabilities")(np.zeros((5, 8))).shape
-        TensorShape([5, 4])
+        >>> layer = QCNN(qubits=4, readouts=2, observables="probabilities")
+        >>> tuple(layer(np.zeros((5, 4))).shape)
+        (5, 4)
     """
 
     _settings = (

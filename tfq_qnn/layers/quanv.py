@@ -299,8 +299,9 @@ class Quanv1D(Quanv):
     """Slides circuits along signals, `[B, length, channels]`. It takes the arguments of `Quanv`.
 
     Example:
-        >>> Quanv1D(filters=2, kernel_size=4, encoder="angle")(np.zeros((5, 10, 1))).shape
-        TensorShape([5, 7, 8])
+        >>> layer = Quanv1D(filters=2, kernel_size=4, encoder="angle")
+        >>> tuple(layer(np.zeros((5, 10, 1))).shape)
+        (5, 7, 8)
     """
 
     _axes = ("length",)
@@ -312,8 +313,9 @@ class Quanv2D(Quanv):
     """Slides circuits over images, `[B, height, width, channels]`. It takes the arguments of `Quanv`.
 
     Example:
-        >>> Quanv2D(filters=2, encoder="angle", mix_channels=True)(np.zeros((5, 6, 6, 3))).shape
-        TensorShape([5, 5, 5, 8])
+        >>> layer = Quanv2D(filters=2, encoder="angle", mix_channels=True)
+        >>> tuple(layer(np.zeros((5, 6, 6, 3))).shape)
+        (5, 5, 5, 8)
     """
 
     _axes = ("height", "width")
