@@ -69,6 +69,19 @@ PRESETS: dict[str, dict[str, Settings]] = {
             learning_rate=0.02,
             epochs=4,
         ),
+        "ten-classes-pooled": QCNNSettings(
+            data="mnist",
+            classes=("all",),
+            qubits=8,
+            encoder="amplitude",
+            shared=False,
+            depth=24,
+            observables=("probabilities",),
+            logit_scale=8,
+            batch_size=128,
+            learning_rate=0.004,
+            epochs=8,
+        ),
     },
     "quanv": {
         "best": QuanvSettings(
