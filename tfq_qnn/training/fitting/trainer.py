@@ -8,15 +8,16 @@ import numpy as np
 import tensorflow as tf
 
 from tfq_qnn.data import Dataset
-from tfq_qnn.layers import QuantumLayer
+from tfq_qnn.layers import QCNN, QuantumLayer
 from tfq_qnn.report.study import Result
 from tfq_qnn.training.datasets import copies, sample
 from tfq_qnn.training.fitting.augmentation import augmentation
 from tfq_qnn.training.fitting.loop import Fit, fit
 from tfq_qnn.training.fitting.pqc import fit_pqc
+from tfq_qnn.training.fitting.repeats import WithoutRepeats
 from tfq_qnn.training.fitting.scores import TRAINING_SAMPLE, has_failed, score
 from tfq_qnn.training.models import Classifier, apply_layers, count_parameters
-from tfq_qnn.training.settings import Settings
+from tfq_qnn.training.settings import QCNNSettings, Settings
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ def train_classifier(
     if as_pqc:
         trained = fit_pqc(layers[0], layers[1:], train, validation, settings, **options)
     else:
+        if isinstance(layers[0], QCNN) and _has_repeats(settings):
+            layers = [WithoutRepeats(layers[0]), *layers[1:]]
         model = tf.keras.Sequential([tf.keras.Input(train[0].shape[1:], dtype=train[0].dtype.name), *layers])
         # A batch that is too large is refused here, and not from inside a graph.
         model.compute_output_shape(train[0][: settings.batch_size].shape)
@@ -95,6 +98,11 @@ def assess(classifier: Classifier, trained: Fit, data: Dataset, rate: float, bat
         history=trained.history,
     )
     return Outcome(classifier, probabilities, result)
+
+
+def _has_repeats(settings: Settings) -> bool:
+    """Whether many samples are likely to be equal, and equal samples give equal outputs."""
+    return isinstance(settings, QCNNSettings) and settings.binarise and settings.is_exact
 
 
 def _on_fast_engine(layer: tf.keras.layers.Layer) -> tf.keras.layers.Layer:
