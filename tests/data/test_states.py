@@ -59,6 +59,15 @@ def test_another_sector_can_lie_lower(model, spins, coupling):
     assert lowest < spin_chain(model, spins, [coupling]).energies[0] - 0.1
 
 
+@pytest.mark.parametrize("parities", [(1, -1), (-1, 1), (-1, -1)])
+def test_the_other_sectors_of_the_cluster_chain(parities):
+    hamiltonian = dense("cluster", 7, (0.5, -1.2))[0]
+    outside = sum(np.eye(128) - p * pauli(7, "X" * 7, range(i, 7, 2)) for i, p in enumerate(parities))
+    energies, vectors = np.linalg.eigh(hamiltonian + 200 * outside)
+    found = spin_chain("cluster", 7, [(0.5, -1.2)], parities)
+    assert (found.energies[0], abs(found.states[0] @ vectors[:, 0])) == pytest.approx((energies[0], 1))
+
+
 def test_the_sparse_solver_matches_it_too():
     assert_lowest_in_sector("cluster", 10, (0.3, -0.8))
 
@@ -103,6 +112,8 @@ def test_a_degenerate_point_gives_one_state_whatever_came_before(model, spins, c
         (("ising", 5, [-1]), "X-parity -1"),
         (("ising", 20, np.ones(300)), "over the limit"),
         (("xxz", 5, [1]), "even number"),
+        (("ising", 4, [1], (1, -1)), "only for cluster"),
+        (("cluster", 4, [1, 1], (1, 0)), "two of"),
         (("cluster", 5, [1, 2, 3]), r"rows of \(h1, h2\)"),
     ],
 )

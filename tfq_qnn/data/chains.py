@@ -65,7 +65,9 @@ class _Chain(NamedTuple):
     turned: Sequence[int] = ()
 
 
-def spin_chain(model: str, spins: int, couplings: ArrayLike) -> GroundStates:
+def spin_chain(
+    model: str, spins: int, couplings: ArrayLike, parities: tuple[int, int] | None = None
+) -> GroundStates:
     """Returns the lowest state of a spin chain in its symmetry sector, at each coupling.
 
     | model | Hamiltonian | sector |
@@ -80,6 +82,7 @@ def spin_chain(model: str, spins: int, couplings: ArrayLike) -> GroundStates:
         model: `ising`, `xxz` or `cluster`.
         spins: From 3 to 20; even for `xxz`.
         couplings: Values of g or D, or rows of (h1, h2).
+        parities: Another sector of `cluster`: the products of X on the even and on the odd spins, +1 or -1.
     """
     if model not in _MODELS:
         raise ValueError(f"model must be one of {', '.join(_MODELS)}; got {model!r}")
@@ -89,7 +92,9 @@ def spin_chain(model: str, spins: int, couplings: ArrayLike) -> GroundStates:
         )
     spins = int(spins)
     points = _checked_couplings(model, spins, couplings)
-    chain = _MODELS[model](spins)
+    if parities is not None and (model != "cluster" or np.shape(parities) != (2,) or set(parities) - {1, -1}):
+        raise ValueError(f"parities are two of +1 and -1, and only for cluster; got {parities} for {model}")
+    chain = _MODELS[model](spins) if parities is None else _cluster(spins, parities)
     members = np.flatnonzero(chain.orbits >= 0)
     leaders, orbit, sizes = np.unique(chain.orbits[members], return_inverse=True, return_counts=True)
     basis = sparse.csr_array((sizes[orbit] ** -0.5, (members, orbit)), shape=(2**spins, len(leaders)))
@@ -188,15 +193,21 @@ def _xxz(spins: int) -> _Chain:
     return _Chain([hops, [_Term(1, z=pair) for pair in pairs]], orbits, turned=range(0, spins, 2))
 
 
-def _cluster(spins: int) -> _Chain:
+def _cluster(spins: int, parities: Sequence[int] = (1, 1)) -> _Chain:
     operators = [
         [_Term(-1, x=(site + 1,), z=(site, site + 2)) for site in range(spins - 2)],
         [_Term(-1, x=(site,)) for site in range(spins)],
         [_Term(-1, x=(site, site + 1)) for site in range(spins - 1)],
     ]
+    # Z on the first even or odd spin negates that parity, and with it each term that has X there.
+    turned = [site for site, parity in enumerate(parities) if parity < 0]
+    operators = [
+        [term._replace(factor=term.factor * (-1) ** sum(site in turned for site in term.x)) for term in terms]
+        for terms in operators
+    ]
     even, odd = (_mask(range(start, spins, 2), spins) for start in (0, 1))
     states = np.arange(2**spins)
-    return _Chain(operators, np.min([states ^ flip for flip in (0, even, odd, even | odd)], axis=0))
+    return _Chain(operators, np.min([states ^ flip for flip in (0, even, odd, even | odd)], axis=0), turned)
 
 
 _MODELS: dict[str, Callable[[int], _Chain]] = {"ising": _ising, "xxz": _xxz, "cluster": _cluster}

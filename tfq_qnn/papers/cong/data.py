@@ -1,6 +1,7 @@
 """The cluster chain's ground states: a line to learn from, and a grid to test on."""
 
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -11,6 +12,8 @@ TRAINING_STATES = 40
 # On h2 = 0 the chain is solvable, and leaves the SPT phase at h1 = 1.
 _LINE = np.linspace(0, 2, TRAINING_STATES)
 _CRITICAL_H1 = 1
+# Above the solver's error. Among sectors of equal energy, the first is taken.
+_TIE = 1e-9
 
 
 @cache
@@ -38,5 +41,10 @@ def _on_line(spins: int, h1: np.ndarray) -> Split:
 
 
 def _solved(spins: int, couplings: np.ndarray, is_spt: np.ndarray) -> Split:
-    states = spin_chain("cluster", spins, couplings).states
-    return Split(states.astype(np.float32), is_spt.astype(int), couplings)
+    """Takes the lowest of all four sectors, as that of an antiferromagnet depends on the chain's length."""
+    states, lowest = np.empty((len(couplings), 2**spins), np.float32), np.full(len(couplings), np.inf)
+    for parities in product((1, -1), (1, -1)):
+        sector = spin_chain("cluster", spins, couplings, parities)
+        is_lower = sector.energies < lowest - _TIE
+        states[is_lower], lowest[is_lower] = sector.states[is_lower], sector.energies[is_lower]
+    return Split(states, is_spt.astype(int), couplings)
