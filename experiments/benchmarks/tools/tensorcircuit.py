@@ -67,11 +67,12 @@ def _on_jax(problem, model):
 
 
 @timed
-def _on_tensorflow(problem, model, jit):
+def _on_tensorflow(problem, model):
+    """Without XLA, which fails on the scan's gradient and takes seconds for each step of a QCNN."""
     tc.set_backend("tensorflow")
     weights = tf.keras.Variable(problem.weights)
     function = partial(model, problem, weights.value, ops=with_tensorflow.OPS)
-    return with_tensorflow.steps(function, weights, problem.inputs(), jit)
+    return with_tensorflow.steps(function, weights, problem.inputs())
 
 
 def plain(problem):
@@ -83,12 +84,11 @@ def scan(problem):
 
 
 def tensorflow_plain(problem):
-    return _on_tensorflow(problem, _gate_by_gate, True)
+    return _on_tensorflow(problem, _gate_by_gate)
 
 
 def tensorflow_scan(problem):
-    """XLA cannot compile the gradient of a vectorised circuit inside a loop."""
-    return _on_tensorflow(problem, _layer_by_layer, False)
+    return _on_tensorflow(problem, _layer_by_layer)
 
 
 def search(problem, attempt):
