@@ -9,7 +9,6 @@ import numpy as np
 from ..circuits import check_count
 from ..layers import QuantumLayer
 from ..simulation import Job
-from ..simulation.inputs import as_value_range
 
 FULL_TURN = (0.0, 2 * np.pi)
 _MAX_ANGLES = 2**27
@@ -57,10 +56,9 @@ def one_circuit(layer: QuantumLayer, x: Any, filter: int) -> tuple[Job, np.ndarr
 def random_weights(draws: int, count: int, between: tuple[float, float], seed: int) -> np.ndarray:
     """Returns `[draws, count]`."""
     draws = check_count("draws", draws, low=2, high=_MAX_ANGLES // count)
-    try:
-        low, high = as_value_range(between) or ()
-    except ValueError:
-        raise ValueError(f"`between` must be (low, high) with low < high; got {between!r}.") from None
+    if np.shape(between) != (2,) or not -np.inf < between[0] < between[1] < np.inf:
+        raise ValueError(f"`between` must be (low, high) with low < high; got {between!r}.")
+    low, high = between
     return np.random.default_rng(check_count("seed", seed, low=0)).uniform(low, high, (draws, count))
 
 

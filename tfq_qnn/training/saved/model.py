@@ -233,7 +233,7 @@ class SavedModel:
             channel: A quanvolution's input channel, unless it mixes them. By default, the first.
         """
         if image is None and self.takes_states:
-            sample = np.eye(1, *self.input_shape, dtype=np.float32)
+            sample = np.eye(1, self.input_shape[0], dtype=np.float32)
             origin = "no state, so it is the model alone; --state FILE adds the gates that prepare one"
         elif image is None:
             sample = np.linspace(0, 1, np.prod(self.input_shape), dtype=np.float32).reshape(
