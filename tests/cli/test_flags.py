@@ -77,6 +77,7 @@ MODEL_FLAGS = {
     "--ansatz": "circuit.json",
     "--pooling": "average",
     "--pool-size": "3",
+    "--hidden-units": "3",
 }
 BUDGET_FLAGS = {
     "--augment": "mirror flip rotate shift zoom contrast",

@@ -164,7 +164,8 @@ class Study:
 
     def write(self, folder: Path) -> None:
         """Writes results.csv, with a row for each run, and then study.json."""
-        content = _flattened(self) | {"trials": list(map(vars, self.trials))}
+        content = _flattened(self)
+        content["trials"] = list(map(vars, self.trials))
         records = [vars(run) | {"result": run.result.to_json()} for run in content.pop("runs")]
         write_csv(folder / "results.csv", [_csv_row(run) for run in self.runs])
         write_json(folder / "study.json", {"study": content.pop("kind"), **content, "records": records})

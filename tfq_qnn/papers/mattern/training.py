@@ -152,7 +152,7 @@ def _epoch_trainer(model: tf.keras.Model, learning_rate: float) -> Callable[[Spl
     @tf.function(autograph=False, jit_compile=bool(fixed) or os.environ.get(RUNTIME_VARIABLE) != "native")
     def steps(inputs: tf.Tensor, labels: tf.Tensor) -> Tally:
         return tf.map_fn(
-            lambda batch: learner.learn(Columns(*batch, weights=None)),
+            lambda batch: learner.learn(Columns(batch[0], batch[1], weights=None)),
             (inputs, labels),
             fn_output_signature=Tally(tf.float32, tf.bool),
             parallel_iterations=1,
