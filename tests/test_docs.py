@@ -32,6 +32,7 @@ SCRIPTS = {
 TFQ_SCRIPTS = {
     "qcnn_pqc.py": (f"--side 2 {SMALL}", r"difference from the fast engine: \d\.\de-0[5-9]"),
     "ising_phases.py": ("--spins 4 --seeds 1", r"fidelity of 1.00000; first loss (\d\.\d\d)\d*, ours \1"),
+    "shift_speed.py": ("--qubits 2 --batch 1 --shots 10", r"\d+ times by CPU time"),
     "benchmark.py": ("--quick --out results", r"threshold-2x2 \| \d[^|]* \| \d"),
 }
 # The first needs a GPU. The others need another back end, and `layers/test_frameworks.py` runs them.

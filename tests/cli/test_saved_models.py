@@ -145,3 +145,22 @@ def test_user_errors_give_one_line(command, message, run, qcnn_run, tmp_path, mo
     run(command, status=1)
     [line] = capsys.readouterr().err.splitlines()
     assert line.startswith("tfq-qnn: error: ") and message in line
+
+
+def test_a_model_that_was_trained_for_a_device(run, tmp_path, capsys):
+    pytest.importorskip("qiskit_ibm_runtime")
+    flags = "--device fake_manila --shots 500 --gradient parameter_shift --no-baseline"
+    run(f"qcnn --qubits 2 --pca --epochs 1 --limit 100 {flags} --out {{}}", tmp_path / "run")
+    [layer] = (
+        each for each in tfq_qnn.load_model(tmp_path / "run/model.keras").layers if hasattr(each, "routing")
+    )
+    assert (layer.device, layer.gradient) == ("fake_manila", "parameter_shift")
+    capsys.readouterr()
+    run("draw {}", tmp_path / "run")
+    assert capsys.readouterr().out.splitlines()[-1].startswith("transpiled for fake_manila")
+    run("export {}", tmp_path / "run")
+    assert set(qasm3.loads(capsys.readouterr().out).count_ops()) <= {"rz", "sx", "x", "cx", "measure"}
+    run("evaluate {} --limit 4 --noise 0.01", tmp_path / "run")
+    for sent in ("sending 4 circuits", "4 were sent before"):
+        run("evaluate {} --limit 4 --device fake_manila --store {}", tmp_path / "run", tmp_path / "jobs")
+        assert sent in capsys.readouterr().err

@@ -257,11 +257,15 @@ def test_measurements_and_resets_inside_a_circuit_are_routed():
 def test_a_simulators_own_noise_model_is_taken():
     model = aer.noise.NoiseModel()
     model.add_all_qubit_quantum_error(aer.noise.amplitude_damping_error(0.25), "x")
+    model.add_all_qubit_quantum_error(aer.noise.amplitude_damping_error(1 / 3), "measure")
     model.add_all_qubit_readout_error([[0.9, 0.1], [0.2, 0.8]])
     layer = CircuitLayer(
         cirq.Circuit(cirq.X(Q[0])), "probabilities", device=aer.AerSimulator(noise_model=model)
     )
-    np.testing.assert_allclose(layer(np.zeros((1, 0))), [[0.375, 0.625]], atol=1e-6)
+    np.testing.assert_allclose(layer(np.zeros((1, 0))), [[0.55, 0.45]], atol=1e-6)
+    for device in (None, aer.AerSimulator(noise_model=model)):
+        found = layer.estimate(np.zeros((1, 0)), device=device, precision=0.005)
+        np.testing.assert_allclose(found, [[0.55, 0.45]], atol=0.01)
 
 
 def test_only_the_qubits_in_use_are_simulated_and_too_many_are_refused():

@@ -248,3 +248,46 @@ def test_drawings_show_trained_angles():
     assert "x0" in layer.draw(by="gate")
     assert "x0" not in layer.draw(PATCH[0], by="gate", format="svg")
     assert layer.resources(PATCH[0]).qubits == 3
+
+
+def test_parameter_shifts_have_the_noise_of_their_shots():
+    t, x, qubit = *sympy.symbols("t x"), cirq.q(0)
+    circuit = cirq.Circuit(cirq.rx(x).on(qubit), cirq.rx(t).on(qubit))
+    layer = CircuitLayer(circuit, cirq.Z(qubit), [x], shots=50, gradient="parameter_shift", seed=0)
+    layer.set_weights([np.array([0.25])])
+    of_x = value_and_gradients(layer, np.full((4000, 1), 0.5, np.float32))[1].numpy()
+    assert of_x.mean() == pytest.approx(-np.sin(0.75), abs=0.005)
+    # Half the difference of two means, each of variance cos(0.75)^2 / 50.
+    assert of_x.std() == pytest.approx(np.cos(0.75) / 10, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"encoder": "threshold", "observables": "probabilities"},
+        {"encoder": "angle", "noise": DEVICE},
+        {"encoder": NEQR(1), "noise": Noise(readout=0.1)},
+        {"device": "fake_manila", "observables": lambda qubits: [cirq.X(qubits[2]), cirq.Z(qubits[2])]},
+    ],
+    ids=["frqi", "threshold", "noise", "noisy neqr", "device"],
+)
+def test_parameter_shifts_average_to_the_exact_gradients(options):
+    if "device" in options:
+        pytest.importorskip("qiskit_ibm_runtime")
+    exact = Quanv2D(2, rotations=6, seed=1, **options)
+    mix = np.random.default_rng(0).normal(size=exact(PATCH).shape)
+    shifted = exact.replace(shots=10**7, gradient="parameter_shift")
+    first, second, truth = (value_and_gradients(each, PATCH, mix) for each in (shifted, shifted, exact))
+    for found, expected in zip(first, truth, strict=True):
+        np.testing.assert_allclose(found, expected, atol=0.01)
+    assert not np.array_equal(first[2], second[2])
+
+
+def test_parameter_shifts_train_and_are_saved():
+    layer = QCNN(2, shots=100, gradient="parameter_shift", seed=0)
+    model, x = tf.keras.Sequential([tf.keras.Input((2,)), layer]), np.zeros((4, 2), np.float32)
+    model.compile(tf.keras.optimizers.Adam(0.1), "mse")
+    model.fit(x, np.ones(4), epochs=30, verbose=0)
+    assert layer.replace(shots=None)(x).numpy().min() > 0.8
+    assert QCNN.from_config(layer.get_config()).gradient == "parameter_shift"

@@ -120,7 +120,7 @@ class Estimation:
     def _runner(self, has_channels: bool) -> Runner:
         backend, precision = self._backend, self._precision
         if self._estimator is not None:
-            return Queue(self._estimator, backend, precision)
+            return Queue(self._estimator, backend_of(self._estimator) or backend, precision)
         if backend is not None and not is_simulator(backend):
             return Queue.on(backend, precision)
         shots = None if precision is None else shots_for(precision)

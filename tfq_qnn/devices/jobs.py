@@ -66,11 +66,11 @@ def _send(batches: Sequence[Batch], record: Record, runner: Runner, store: Store
     try:
         job = runner.send(batches, record.tag)
     except Exception as error:  # The job may have arrived all the same, so its record stays open.
-        raise JobError(f"A job could not be sent to {runner.name}: {error} {_advice(store)}") from error
+        raise JobError(f"A job could not be sent to {runner.name} ({error}). {_advice(store)}") from error
     record.id = job.id
     store.write(record)
     if runner.can_find:
-        _say(f"sent job {job.id}, of {len(record.keys):,} circuits")
+        _say(f"sent job {job.id}, of {_counted(len(record.keys), 'circuit')}")
     return job
 
 
@@ -112,13 +112,17 @@ def _announce(jobs: Sequence[Sequence[Batch]], stored: int, runner: Runner) -> N
         return
     batches = [batch for job in jobs for batch in job]
     circuits, shots = sum(len(batch.keys) for batch in batches), runner.shots
-    text = f"sending {circuits:,} circuits"
+    text = f"sending {_counted(circuits, 'circuit')}"
     text += f" of {shots:,} shots ({circuits * shots:,} executions)" if shots else ", without shots,"
-    text += f" to {runner.name} in {len(jobs):,} job{'s' * (len(jobs) != 1)}"
+    text += f" to {runner.name} in {_counted(len(jobs), 'job')}"
     if runner.can_find and shots:
         seconds = shots * sum(len(b.keys) * execution_seconds(b.program, runner.backend) for b in batches)
         text += f", for about {seconds / 60:,.1f} minutes of its time"
     _say(text + f"; {stored:,} were sent before" * bool(stored))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
 
 
 def _say(text: str) -> None:

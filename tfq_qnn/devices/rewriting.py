@@ -83,7 +83,7 @@ def _multiplexed(run: Sequence[Any]) -> Iterator[cirq.Operation]:
         for values, angle in angles.items():
             for half in (angle / 2, -angle / 2):
                 yield from (cirq.rz(half).on(target), controlled(cirq.X, target, controls, values))
-    yield from cirq.inverse(change)
+    yield from map(cirq.inverse, change)
 
 
 def _three_cnots(run: Sequence[Any]) -> list[cirq.Operation]:

@@ -86,7 +86,8 @@ class Routing:
     def check_runs_on(self, backend: Any) -> None:
         for run in (*self.turns.values(), *(route.steps for route in self.routes)):
             for name, qubits in {step[:2] for step in run}:
-                if backend.coupling_map and not backend.target.instruction_supported(name, qubits):
+                # A simulator without a coupling map runs on whichever qubits are in use.
+                if not backend.target.instruction_supported(name, backend.coupling_map and qubits):
                     raise ValueError(
                         f"The layer was routed for {self.name}, and {backend.name} has no {name} on qubits "
                         f"{qubits}. Route it again with `layer.replace(device=...)`."
@@ -113,7 +114,11 @@ class Routing:
         """Returns what makes an exact measurement in `basis` read what the device would."""
         place, pauli = basis
         turn = self.operations(self.turns.get(basis, ()), {place: qubit}, noisy=True)
-        return [*turn, *self.calibration.misreading(place, qubit), *cirq.inverse(to_z_basis({qubit: pauli}))]
+        return [
+            *turn,
+            *self.calibration.misreading(place, qubit),
+            *map(cirq.inverse, to_z_basis({qubit: pauli})),
+        ]
 
     def to_qiskit(self, number: int, values: Mapping[str, float]) -> "QuantumCircuit":
         """Returns a route with numbers for its symbols, on all the device's qubits and with its layout."""
