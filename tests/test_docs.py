@@ -22,7 +22,6 @@ SMALL = "--images 50 --epochs 1"
 # Each script's arguments, and something that it must print.
 SCRIPTS = {
     "qcnn_keras.py": (f"--side 2 {SMALL}", r"Test accuracy: \d"),
-    "upadhyay_on_pqc.py": ("--steps 2 --batch-size 2", r"difference in the loss: \d\.\de-0[5-9]"),
     "quanv_keras.py": (SMALL, r"Test accuracy: \d"),
     "tfq_tutorial.py": ("--epochs 1", r"hybrid_3: 176 weights, test accuracy \d"),
     "noise_study.py": ("--quick --out results", "Wrote results"),
@@ -30,6 +29,7 @@ SCRIPTS = {
 }
 # These run on Keras 2, and so in a process of their own.
 TFQ_SCRIPTS = {
+    "upadhyay_on_pqc.py": ("--steps 2 --batch-size 2", r"difference in the loss: \d\.\de-0[5-9]"),
     "qcnn_pqc.py": (f"--side 2 {SMALL}", r"difference from the fast engine: \d\.\de-0[5-9]"),
     "ising_phases.py": ("--spins 4 --seeds 1", r"fidelity of 1.00000; first loss (\d\.\d\d)\d*, ours \1"),
     "shift_speed.py": ("--qubits 2 --batch 1 --shots 10", r"\d+ times by CPU time"),
