@@ -6,7 +6,7 @@ import pytest
 import sympy
 from reference import random_circuit
 
-from tfq_qnn.engine import Engine, Probabilities, SparseState
+from tfq_qnn.engine import Engine, JointOutcomes, SparseState
 
 MANY = 10**15
 
@@ -15,7 +15,7 @@ MANY = 10**15
 def test_many_shots_give_the_exact_gradient(seed, noisy):
     operations, observables, inputs, weights = random_circuit(seed, noisy=noisy)
     qubits, rng = cirq.LineQubit.range(4), np.random.default_rng(seed)
-    circuits = [(operations, observables), (operations[:9], Probabilities(qubits[:2]))]
+    circuits = [(operations, observables), (operations[:9], JointOutcomes(qubits[:2]))]
     engine = Engine(circuits, qubits, inputs, weights, dtype=np.float64)
     arrays = [rng.normal(size=shape) for shape in (12, (3, 3), (3, 7))]
     for wanted in (0,), (1,), (0, 1):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reference import cirq_values, finite_differences, random_circuit
 
-from tfq_qnn.engine import NUMPY, Engine, Probabilities, SparseState, TooCostlyError
+from tfq_qnn.engine import NUMPY, Engine, JointOutcomes, SparseState, TooCostlyError
 from tfq_qnn.engine.methods import state as state_method
 
 
@@ -133,7 +133,7 @@ def test_probabilities(method, gates):
     operations, _, inputs, weights = random_circuit(2, gates=gates)
     qubits, point = cirq.LineQubit.range(4), np.random.default_rng(0).normal(size=15)
     engine = Engine(
-        [(operations, Probabilities([qubits[2], qubits[0]]))], qubits, inputs, weights, method=method
+        [(operations, JointOutcomes([qubits[2], qubits[0]]))], qubits, inputs, weights, method=method
     )
     bound = cirq.resolve_parameters(
         cirq.Circuit(operations), dict(zip([*inputs, *weights], point, strict=True))

@@ -1,7 +1,7 @@
 """Turns Cirq circuits and observables into plans, and runs those. It imports no framework."""
 
 from .computation import Computation, Shape
-from .core import Engine, Probabilities, Summary, angle_computation
+from .core import Engine, JointOutcomes, Summary, angle_computation
 from .methods.matrices import unitary_function
 from .planning.memory import TooCostlyError, memory_limit
 from .problem import SparseState, expectations_of
@@ -12,8 +12,8 @@ __all__ = [
     "NUMPY",
     "Computation",
     "Engine",
+    "JointOutcomes",
     "Operations",
-    "Probabilities",
     "Shape",
     "SparseState",
     "Summary",

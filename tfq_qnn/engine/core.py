@@ -22,13 +22,13 @@ from .sampling import Measurements, Sampled
 from .shifts import SeparateAngles, ShiftedGradient
 
 
-class Probabilities(NamedTuple):
+class JointOutcomes(NamedTuple):
     """In place of observables: the joint outcomes of some qubits, with the first most significant."""
 
     qubits: Sequence[cirq.Qid]
 
 
-Circuit = tuple[Iterable[cirq.Operation], Sequence[cirq.PauliSumLike] | Probabilities]
+Circuit = tuple[Iterable[cirq.Operation], Sequence[cirq.PauliSumLike] | JointOutcomes]
 
 
 class Summary(NamedTuple):
@@ -91,7 +91,7 @@ class Engine:
             Head(
                 lower(operations, index),
                 Outcomes([index[qubit] for qubit in read.qubits])
-                if isinstance(read, Probabilities)
+                if isinstance(read, JointOutcomes)
                 else expectations_of(read, index),
             )
             for operations, read in circuits

@@ -25,7 +25,7 @@ def make_engine(job: Job, method: str | None = None) -> Engine:
     # As the most significant bits, spare qubits leave the meaning of a state's indices as it is.
     spares = sorted({qubit for _, own in deferred for qubit in own})
     is_joint = isinstance(spec.readout, Probabilities)
-    read = engine.Probabilities(spec.readout.qubits) if is_joint else spec.readout.observables  # type: ignore[union-attr]
+    read = engine.JointOutcomes(spec.readout.qubits) if is_joint else spec.readout.observables  # type: ignore[union-attr]
     return Engine(
         [(operations, read) for operations, _ in deferred],
         [*spares, *spec.qubits],

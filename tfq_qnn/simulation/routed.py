@@ -154,7 +154,7 @@ def _settings(spec: CircuitSpec) -> list[tuple[dict[int, str], Any]]:
     """The bases that are measured together, each with its share of the observables."""
     bases = measured_bases(spec)
     if isinstance(spec.readout, Probabilities):
-        return [(dict(bases), engine.Probabilities(spec.readout.qubits))]
+        return [(dict(bases), engine.JointOutcomes(spec.readout.qubits))]
     if len(dict(bases)) == len(bases):
         return [(dict(bases), spec.readout.observables)]
     wanted = expectations_of(spec.readout.observables, {q: number for number, q in enumerate(spec.qubits)})
