@@ -5,6 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import lru_cache, wraps
+from itertools import islice
 from typing import Any, ClassVar, TypeVar
 
 import cirq
@@ -87,8 +88,8 @@ class Encoder(ABC):
         pixels, shape = flatten_patch(patch)
         template, symbols = self.template(shape)
         values = np.asarray(self.angles(pixels, shape, np))[0].tolist()
-        angles = dict(zip(symbols, values, strict=True))
-        return cirq.Circuit(cirq.Moment(substitute(moment, angles)) for moment in template)
+        bound = iter(substitute(template, dict(zip(symbols, values, strict=True))))
+        return cirq.Circuit(cirq.Moment(islice(bound, len(moment))) for moment in template)
 
     def get_config(self) -> dict[str, Any]:
         """Returns the constructor's arguments, read from the attributes of the same names."""
