@@ -1,5 +1,7 @@
 """The engine through NumPy."""
 
+import pickle
+
 import cirq
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ import sympy
 from reference import cirq_values, finite_differences, random_circuit
 from scipy.optimize import minimize
 
-from tfq_qnn import Simulator
+from tfq_qnn import Simulator, TooCostlyError
 
 A, B = sympy.symbols("a b")
 Q = cirq.q(0)
@@ -82,3 +84,40 @@ def test_symbols_sort_as_numbers_do():
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         Simulator(cirq.Circuit(cirq.rx(A * B)(Q)), cirq.Z(Q), [B]).gradient(*arguments)
+
+
+@pytest.mark.parametrize("method", ["state", "transfer"])
+def test_a_hessian_is_finite_where_only_an_input_has_an_infinite_slope(method):
+    simulator = Simulator(cirq.Circuit(cirq.ry(A + sympy.acos(B))(Q)), cirq.Z(Q), [B], method=method)
+    np.testing.assert_allclose(simulator.hessian([2.0], [[1.0]]), [[-np.cos(2)]])
+
+
+@pytest.mark.parametrize("observables", [cirq.Z(cirq.q("a")), [cirq.Z(Q), cirq.Z(cirq.GridQubit(0, 0))]])
+def test_observables_on_the_wrong_qubits_are_refused(observables):
+    with pytest.raises(ValueError, match="which the circuit does not use"):
+        Simulator(cirq.Circuit(cirq.rx(A)(Q)), observables)
+
+
+def test_the_identity_is_an_observable_and_a_gate_is_not():
+    circuit = cirq.Circuit(cirq.rx(A)(Q))
+    assert Simulator(circuit, cirq.I(Q))([1.0]) == pytest.approx(1)
+    for wrong in cirq.Z, cirq.H(Q), [cirq.Z(Q), 1.5j]:
+        with pytest.raises(ValueError, match="bservable"):
+            Simulator(circuit, wrong)
+
+
+@pytest.mark.parametrize("observables", ["probabilities", [cirq.Z(Q) + 2 * cirq.Y(Q), cirq.Z(Q)]])
+def test_it_can_be_sent_to_another_process(observables):
+    simulator = Simulator(cirq.Circuit(cirq.rx(A * B)(Q)), observables, [B], noise=0.1)
+    copy = pickle.loads(pickle.dumps(simulator))
+    np.testing.assert_array_equal(copy([0.3], [[2.0]]), simulator([0.3], [[2.0]]))
+
+
+def test_a_raised_memory_limit_counts_at_the_next_run(monkeypatch):
+    monkeypatch.setenv("TFQ_QNN_MEMORY_GB", "1e-9")
+    simulator = Simulator(cirq.Circuit(cirq.rx(A)(Q)), cirq.Z(Q))
+    with pytest.raises(TooCostlyError):
+        simulator([1.0])
+    monkeypatch.delenv("TFQ_QNN_MEMORY_GB")
+    assert simulator.gradient([1.0], upstream=[2.0]).weights == pytest.approx(-2 * np.sin(1))
+    assert simulator.plan.multiply_adds > 0

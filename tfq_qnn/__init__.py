@@ -14,6 +14,7 @@ _HOMES = {
     "Quanv1D": "layers",
     "Quanv2D": "layers",
     "Simulator": "simulation",
+    "TooCostlyError": "engine",
     "load_model": "layers",
 }
 __all__ = list(_HOMES)

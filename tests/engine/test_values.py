@@ -226,5 +226,5 @@ def test_bad_circuits_are_refused(operation, observable, message):
 def test_a_method_that_cannot_serve_says_so():
     operations, observables, inputs, weights = random_circuit(4, noisy=True)
     engine = Engine([(operations, observables)], cirq.LineQubit.range(4), inputs, weights, method="state")
-    with pytest.raises(TooCostlyError, match=r"None of the methods \(state network\)"):
+    with pytest.raises(TooCostlyError, match="the state network method takes no noise"):
         engine.computation()

@@ -125,7 +125,11 @@ def elementary(circuit: cirq.AbstractCircuit) -> cirq.Circuit:
 
 def pauli_sums(observables: Observables) -> list[cirq.PauliSum]:
     """Returns one observable or several as a list of Pauli sums."""
-    listed = [observables] if isinstance(observables, cirq.PauliString | cirq.PauliSum) else list(observables)
+    is_single = isinstance(observables, cirq.Operation | cirq.PauliSum) or not isinstance(
+        observables, Iterable
+    )
+    listed: list[Any] = [observables] if is_single else list(observables)
+    listed = [cirq.PauliString() if getattr(each, "gate", None) == cirq.I else each for each in listed]
     if not listed or not all(isinstance(each, cirq.PauliString | cirq.PauliSum) for each in listed):
         raise ValueError(f"`observables` must be one or more Cirq Pauli strings or sums; got {listed!r}.")
     return [cirq.PauliSum.wrap(each) for each in listed]

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .lowering.fusion import light_cone
-from .lowering.gates import MAX_DENSE_WIDTH
 from .methods import METHODS, Method
 from .methods.given import OUTPUT, Given
 from .methods.method import Candidate
@@ -81,10 +80,8 @@ def _cheapest(
             offers += [(method, candidate) for candidate in method.candidates(head)]
         patience.check()
     if not offers:
-        raise TooCostlyError(
-            f"None of the methods ({', '.join(method.name for method in methods)}) can simulate this "
-            f"circuit. With noise or over 40 qubits, a gate may act on at most {MAX_DENSE_WIDTH}."
-        )
+        reasons = "; ".join(f"the {method.name} method {method.needs}" for method in methods)
+        raise TooCostlyError(f"This circuit cannot be simulated: {reasons}.")
 
     def rank(offer: tuple[Method, Candidate]) -> tuple[bool, float]:
         cost = offer[1].cost

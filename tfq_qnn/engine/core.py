@@ -36,7 +36,7 @@ class Summary(NamedTuple):
 
     Attributes:
         methods: The names of the methods.
-        multiply_adds: Those of one sample, forward.
+        multiply_adds: Those of one sample, forward; or of one call, if the samples make no difference.
         nanoseconds: The cost model's time for one sample, forward.
         bytes: The most working memory that the values and the weights' gradient take, for any batch.
     """
@@ -101,7 +101,7 @@ class Engine:
             raise ValueError(f"Every symbol must be an input or a weight; got {sorted(map(str, unknown))}.")
         self.problem = Problem(heads, len(qubits), inputs, weights, state, batch)
         self.outputs = sum(head.readout.size for head in heads)
-        self._dtype, self._limit = np.dtype(dtype), memory_limit()
+        self._dtype = np.dtype(dtype)
         self._methods = (method,) if method else tuple(METHODS)
 
     @property
@@ -124,15 +124,17 @@ class Engine:
     def summary(self) -> Summary:
         _, methods, cost = self._planned[0]
         memory = sum(each.native_function.bytes() for each in (self.exact, self.exact.gradient((0,))))
-        return Summary(methods, float(cost.multiply_adds), float(cost.nanoseconds), memory)
+        plan = self.exact.plan
+        work = cost.multiply_adds or sum(map(plan.multiply_adds, plan.steps))
+        return Summary(methods, float(work), float(cost.nanoseconds), memory)
 
     @cached_property
     def _planned(self) -> tuple[Choice, Exact]:
-        return _plan(self.problem, self._dtype, self._limit, self._methods)
+        return _plan(self.problem, self._dtype, memory_limit(), self._methods)
 
     def _measuring(self, problem: Problem) -> tuple[Measurements, Exact]:
         measurements = Measurements(problem)
-        return measurements, _plan(measurements.problem, self._dtype, self._limit, self._methods)[1]
+        return measurements, _plan(measurements.problem, self._dtype, memory_limit(), self._methods)[1]
 
     def _exact_gradient(self, wanted: tuple[int, ...]) -> Exact:
         return self.exact.gradient(wanted)
@@ -160,8 +162,7 @@ def angle_computation(
 ) -> Exact:
     """Maps `[weights]` and `[samples, inputs]` to the values of `angles`, for a simulator other than ours."""
     given = Given(Problem([], 0, inputs, weights))
-    values, rows = given.all_symbols()
-    computed, places = evaluate_angles(angles, values, rows)
+    computed, places = evaluate_angles(angles, given.symbols)
     return Exact(
         given.tape.plan([flattened(take(computed, ROW, places).for_each_sample(), ROW)]),
         dtype,

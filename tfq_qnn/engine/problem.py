@@ -141,22 +141,6 @@ class Problem:
     def input_set(self) -> frozenset[sympy.Symbol]:
         return frozenset(self.inputs)
 
-    @cached_property
-    def weight_rows(self) -> dict[sympy.Symbol, int]:
-        return {symbol: row for row, symbol in enumerate(self.weights)}
-
-    @cached_property
-    def mixed_weights(self) -> list[int]:
-        """The weights that share an angle with an input."""
-        sums = {g.angle for head in self.heads for g in head.gates if g.angle is not None and g.angle.args}
-        mixed = {s for angle in sums if angle.free_symbols & self.input_set for s in angle.free_symbols}
-        return sorted(self.weight_rows[symbol] for symbol in mixed - self.input_set)
-
-    @cached_property
-    def sample_rows(self) -> dict[sympy.Symbol, int]:
-        symbols = [*self.inputs, *(self.weights[row] for row in self.mixed_weights)]
-        return {symbol: row for row, symbol in enumerate(symbols)}
-
 
 def expectations_of(observables: Sequence[cirq.PauliSumLike], index: Mapping[cirq.Qid, int]) -> PauliSums:
     rows: dict[PauliString, np.ndarray] = {}

@@ -33,6 +33,8 @@ def circuit_spec(
     if encoder and names:
         raise ValueError("With encoder='state' a sample is the initial state, so leave out `inputs`.")
     readout = as_readout(observables, sorted(circuit.all_qubits()))
+    if not encoder:
+        _check_measured(measured_qubits(readout), circuit.all_qubits())
     qubits = sorted(measured_qubits(readout).union(circuit.all_qubits()))
     if not qubits:
         raise ValueError("A circuit needs at least one qubit.")
@@ -45,6 +47,17 @@ def circuit_spec(
     return standard, CircuitSpec(
         [parts], qubits, readout, symbols, weights, shape, State() if encoder else None
     )
+
+
+def _check_measured(measured: set[cirq.Qid], used: frozenset[cirq.Qid]) -> None:
+    """An idle qubit may be read, but one of another type than the circuit's is a slip."""
+    kinds = {type(qubit) for qubit in used}
+    strays = [qubit for qubit in measured if type(qubit) not in kinds]
+    if used and strays:
+        raise ValueError(
+            f"The observables read {min(strays)!r}, which the circuit does not use; its qubits start with "
+            f"{min(used)!r}. Pass a function of them, such as `lambda qubits: [cirq.Z(qubits[0])]`."
+        )
 
 
 def _natural(name: str) -> tuple[list[Any], str]:

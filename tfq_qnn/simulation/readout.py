@@ -100,7 +100,8 @@ def as_readout(observables: ObservablesLike, qubits: Sequence[cirq.Qid]) -> Meas
                 "Read fewer qubits, or pass Pauli observables."
             )
         return Probabilities(list(qubits))
-    sums = pauli_sums(observables(list(qubits)) if callable(observables) else observables)
+    is_function = callable(observables) and not isinstance(observables, cirq.Gate)
+    sums = pauli_sums(observables(list(qubits)) if is_function else observables)  # type: ignore[arg-type, operator]
     if not sums:
         raise ValueError("`observables` must hold at least one observable.")
     for each in sums:

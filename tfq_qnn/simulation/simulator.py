@@ -13,7 +13,7 @@ from .circuit import circuit_spec
 from .fast import make_engine
 from .inputs import InputRules
 from .job import Job
-from .readout import Observable, ObservablesLike
+from .readout import PROBABILITIES, Observable, ObservablesLike, Probabilities
 
 
 class Gradient(NamedTuple):
@@ -57,9 +57,16 @@ class Simulator:
     ) -> None:
         self._dtype = np.dtype(dtype).name
         check_choice("dtype", self._dtype, ("float32", "float64"))
-        _, self._spec = circuit_spec(circuit, observables, inputs, encoder)
+        standard, self._spec = circuit_spec(circuit, observables, inputs, encoder)
+        self._circuit, self._options = standard, {"encoder": encoder, "noise": noise, "method": method}
         self._engine = make_engine(Job(self._spec, as_noise(noise), dtype=self._dtype), method)
         self._rules = InputRules("Simulator", self._spec, None, self._dtype)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles as its arguments, for process pools. Cirq's sums cannot be pickled, but their terms can."""
+        is_joint = isinstance(self._spec.readout, Probabilities)
+        terms = None if is_joint else [list(cirq.PauliSum.wrap(each)) for each in self.observables]
+        return _rebuilt, (self._circuit, terms, self._spec.inputs, {**self._options, "dtype": self._dtype})
 
     @property
     def symbols(self) -> list[sympy.Symbol]:
@@ -116,6 +123,8 @@ class Simulator:
 
     def _upstream(self, upstream: Any, samples: np.ndarray) -> np.ndarray:
         slopes = np.empty((len(samples), self._spec.outputs), self._dtype)
+        if self._spec.outputs == 1 and np.ndim(upstream) == 1:
+            upstream = np.asarray(upstream)[:, None]
         try:
             np.copyto(slopes, 1 if upstream is None else upstream)
         except (TypeError, ValueError):
@@ -123,3 +132,8 @@ class Simulator:
                 f"`upstream` must be real and fit shape {slopes.shape}; got shape {np.shape(upstream)}."
             ) from None
         return slopes
+
+
+def _rebuilt(circuit: Any, terms: Any, inputs: Any, options: dict[str, Any]) -> Simulator:
+    sums = PROBABILITIES if terms is None else [cirq.PauliSum.from_pauli_strings(each) for each in terms]
+    return Simulator(circuit, sums, inputs, **options)

@@ -1,17 +1,16 @@
 """A problem's inputs as tensors: the values of its symbols, and the state that each sample brings."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from functools import cached_property
 
 import numpy as np
-import sympy
 
 from ..planning.network import Row
 from ..planning.plan import Function, Level
 from ..planning.tape import Tape
-from ..planning.tensors import REIM, Tensor, concatenate, conjugate, entries, mapped, take, weighted_sum
+from ..planning.tensors import REIM, Tensor, conjugate, entries, mapped, take, weighted_sum
 from ..problem import Problem, SparseState
-from .angles import ROW
+from .angles import ROW, Symbols
 
 OUTPUT, SLOT = "output", "slot"
 
@@ -37,24 +36,11 @@ class Given:
         self._weights = Tensor.input(self.tape, {ROW: len(problem.weights)}, per_sample=False)
         self._samples = Tensor.input(self.tape, {ROW: problem.features}, per_sample=True)
 
-    def symbols(self, level: Level) -> tuple[Tensor, Mapping[sympy.Symbol, int]]:
-        """The values that angles of this level read, along `ROW`, and each symbol's row."""
-        if level is Level.SHARED:
-            return self._weights, self._problem.weight_rows
-        return self._sample_values, self._problem.sample_rows
-
-    def all_symbols(self) -> tuple[Tensor, Mapping[sympy.Symbol, int]]:
-        """Like `symbols`, with every weight in every sample."""
-        symbols = [*self._problem.inputs, *self._problem.weights]
-        return concatenate([self._samples, self._weights], ROW), {
-            symbol: i for i, symbol in enumerate(symbols)
-        }
-
     @cached_property
-    def _sample_values(self) -> Tensor:
-        inputs = self._columns(0, len(self._problem.inputs))
-        mixed = self._problem.mixed_weights
-        return concatenate([inputs, take(self._weights, ROW, mixed)], ROW) if mixed else inputs
+    def symbols(self) -> Symbols:
+        kinds = {"weight": self._problem.weights, "input": self._problem.inputs}
+        places = {symbol: (kind, row) for kind, own in kinds.items() for row, symbol in enumerate(own)}
+        return Symbols({"weight": self._weights, "input": self._columns(0, len(kinds["input"]))}, places)
 
     @cached_property
     def amplitudes(self) -> Tensor:

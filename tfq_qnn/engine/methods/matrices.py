@@ -138,7 +138,7 @@ class BlockMatrices:
         # In bit-reversed order, each round of products pairs the first half of the steps with the second.
         steps = np.arange(length).reshape([2] * (length.bit_length() - 1)).T.ravel().tolist()
         expressions = [a[step] if step < len(a) else None for step in steps for _, a in members]
-        angles, rows = evaluate_angles(expressions, *given.symbols(bank.level))
+        angles, rows = evaluate_angles(expressions, given.symbols)
         factors = frequencies[:, steps] * (rows >= 0).reshape(length, -1)
         targets = np.flatnonzero(factors)
         dims = {"step": length, GROUP: len(members)}

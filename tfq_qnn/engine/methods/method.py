@@ -22,7 +22,10 @@ class Candidate(Protocol):
 
 
 class Method(ABC):
+    """`needs` says when it has candidates, for an error message."""
+
     name: ClassVar[str]
+    needs: ClassVar[str]
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem

@@ -11,7 +11,7 @@ import numpy as np
 from ..lowering.gates import MAX_DENSE_WIDTH
 from ..planning.costs import COSTS, Cost, shared_weight
 from ..planning.paths import Search
-from ..planning.plan import Entries, Function, Level
+from ..planning.plan import Entries, Function
 from ..planning.tensors import Tensor, concatenate, contract, entries, mapped, matrix_entries, take
 from ..problem import Head, Outcomes, PauliSums, Problem
 from .angles import ROW, evaluate_angles
@@ -39,6 +39,7 @@ class PauliMethod(Method):
     """All the heads that it computes share one evaluation of the state."""
 
     name = "Pauli strings"
+    needs = "needs a shallow circuit whose data gates come first, each on one qubit"
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
@@ -124,7 +125,7 @@ def _monomials(monomials: Sequence[tuple[Wave, ...]], given: Given) -> Tensor:
     phases = {phase: i for i, phase in enumerate(dict.fromkeys(w[:2] for waves in monomials for w in waves))}
     if not phases:
         return one
-    angles, rows = evaluate_angles([angle for angle, _ in phases], *given.symbols(Level.SHARED))
+    angles, rows = evaluate_angles([angle for angle, _ in phases], given.symbols)
     scaled = entries(np.arange(len(phases)), rows, [frequency for _, frequency in phases])
     turned = mapped(angles, [ROW], {ROW: len(phases)}, scaled)
     factors = concatenate([one, turned.apply(Function.COS), turned.apply(Function.SIN)], ROW)

@@ -25,6 +25,7 @@ _MAX_PULLED_OUTCOMES = 16
 
 class StateMethod(NetworkMethod):
     name = "state network"
+    needs = f"takes no noise, and at most {_MAX_QUBITS} qubits"
 
     def candidates(self, head: Head) -> Iterator["StateNetwork"]:
         if head.is_noisy or len(head.qubits) > _MAX_QUBITS:

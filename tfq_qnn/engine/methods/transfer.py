@@ -29,6 +29,7 @@ _MAX_BONDS_A_QUBIT = 4
 
 class TransferMethod(NetworkMethod):
     name = "Pauli transfer network"
+    needs = f"takes gates on at most {MAX_DENSE_WIDTH} qubits"
 
     def candidates(self, head: Head) -> Iterator["TransferNetwork"]:
         if all(len(gate.qubits) <= MAX_DENSE_WIDTH for gate in head.gates):

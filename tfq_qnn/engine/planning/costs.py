@@ -23,8 +23,12 @@ class Costs(NamedTuple):
     lane_sum: float = 0.8
     lone_sample: float = 1.35  # A factor, for the short loops of a sample that runs on its own.
     past_last_cache: float = 2.2  # A factor, for a chunk that does not fit `last_cache_bytes`.
+    worth_sharing: float = 4.0  # Threads share an instruction that takes this many times `waking_a_thread`.
+    task_work: float = 64.0  # A task's work, as a multiple of the time to clear and add its totals.
+    small_graph_product: float = 256.0  # Multiply-adds, below which a graph's elementwise product is quicker.
 
     # The machine and the job that plans are made for.
+    nearest_vectors: int = 512  # What the fastest cache holds.
     cached_floats: float = 2.0**18
     last_cache_bytes: float = 2.0**24
     lanes: float = 16.0

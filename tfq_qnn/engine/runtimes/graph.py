@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..planning.costs import COSTS
 from ..planning.plan import Apply, Entries, Function, Level, Plan, Product, Step, Sum
 from .operations import NUMPY, Array, Operations
 
 _SAMPLE = -1
-# Below this many multiply-adds, a batch of matrix products is quicker as one elementwise product and a sum.
-_SMALL_PRODUCT = 256
 _ROWS_A_ROUND = 8
 
 
@@ -122,7 +121,7 @@ class _Runner:
         rows, columns = ([label for label in x.dims if label not in y.dims] for x, y in ((a, b), (b, a)))
         dims = {**a.dims, **b.dims}
         work = prod(dims[label] for label in (*rows, *columns, *summed))
-        if not summed or (batch and work <= _SMALL_PRODUCT and _SAMPLE not in summed + columns):
+        if not summed or (batch and work <= COSTS.small_graph_product and _SAMPLE not in summed + columns):
             order = rows + columns + batch
             array = self.arranged(a, summed, rows, [], batch) * self.arranged(b, summed, [], columns, batch)
             array = self._xp.sum(array, axis=0) if summed else array

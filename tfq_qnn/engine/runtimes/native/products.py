@@ -13,7 +13,6 @@ from .vectors import Mode
 Labels = tuple[Axes, Axes, Axes]
 
 _BLOCK = 64
-_VECTORS_IN_CACHE = 512
 
 
 class Operand(NamedTuple):
@@ -142,7 +141,9 @@ class _Product:
 
         outer_sum, summed = split_loop(loop(self._summed), _BLOCK)
         most_rows = (
-            _BLOCK if mode in (Mode.SCALAR, Mode.BROADCAST) else max(4, _VECTORS_IN_CACHE // count(summed))
+            _BLOCK
+            if mode in (Mode.SCALAR, Mode.BROADCAST)
+            else max(4, COSTS.nearest_vectors // count(summed))
         )
         outer_rows, rows = split_loop(loop(self._free[swaps]), min(most_rows, _BLOCK))
         outer_columns, columns = split_loop(loop(self._free[not swaps]), _BLOCK)

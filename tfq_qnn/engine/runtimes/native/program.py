@@ -14,9 +14,6 @@ from .instructions import Instruction, Stored
 from .kernel import LOOPS, WIDTH, run_instructions
 from .writer import VECTOR_BYTES
 
-# An instruction is shared among threads if it takes this many times as long as waking one.
-_WORTH_SHARING = 4
-
 
 class Stage(NamedTuple):
     """`runs` is the same code in pieces, each with whether it is one instruction for all threads."""
@@ -129,7 +126,7 @@ def _encode(instructions: Sequence[Instruction]) -> Stage:
     code = np.array(rows, np.int64).reshape(-1, WIDTH)
 
     def own_run(index: int) -> int:
-        is_long = instructions[index].nanoseconds > _WORTH_SHARING * COSTS.waking_a_thread
+        is_long = instructions[index].nanoseconds > COSTS.worth_sharing * COSTS.waking_a_thread
         return index if is_long and instructions[index].loops[1] > 1 else -1
 
     groups = [(key, list(indices)) for key, indices in groupby(range(len(code)), own_run)]

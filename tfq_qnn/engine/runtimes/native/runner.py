@@ -15,8 +15,6 @@ from .program import Program
 from .workers import borrow, give_back, on_threads, thread_count
 
 _MAX_TASKS = 64
-# A task's work, as a multiple of the time to clear and add its totals.
-_TASK_WORK = 64
 
 
 class _Split(NamedTuple):
@@ -91,7 +89,7 @@ class NativeFunction:
         _, shared, each, totals = program.sizes
         chunks, size = -(-samples // program.chunk), self._dtype.itemsize
         time = chunks * program.stages[Level.SAMPLE].nanoseconds
-        worth = time / max(COSTS.waking_a_thread, _TASK_WORK * totals * COSTS.uncached_float / 8)
+        worth = time / max(COSTS.waking_a_thread, COSTS.task_work * totals * COSTS.uncached_float / 8)
         tasks = max(min(chunks, int(worth), _MAX_TASKS, int(self._limit / 8 / size / (totals + 1))), 1)
         fixed = (shared + tasks * totals) * size
         check_fits(fixed + each * size, self._limit)
