@@ -204,9 +204,9 @@ def _control(gate: Gate, controls: dict[int, int]) -> Iterator[Gate]:
         yield from _by_phases(gate, controls)
     else:
         line = [cirq.LineQubit(qubit) for qubit in (*controls, *gate.qubits)]
-        target = cirq.MatrixGate(action.matrices[0], unitary_check=False)
-        wide = cirq.ControlledGate(target, control_values=list(controls.values()))
-        yield from _lower(_decompose(wide.on(*line)), {qubit: qubit.x for qubit in line})
+        flips = [cirq.X(cirq.LineQubit(qubit)) for qubit, value in controls.items() if not value]
+        parts = cirq.decompose_multi_controlled_rotation(action.matrices[0], line[:-1], line[-1])
+        yield from _lower([*flips, *parts, *flips], {qubit: qubit.x for qubit in line})
 
 
 def _dense(gate: Gate, controls: dict[int, int]) -> Gate:
