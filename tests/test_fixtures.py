@@ -1,4 +1,4 @@
-"""Files of format version 1 must keep opening. Never write them again: a new format gets a new folder."""
+"""Files of every format version must keep opening. Never write them again: a new format gets a new folder."""
 
 import json
 import shutil
@@ -8,19 +8,42 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tfq_qnn import QCNN, load_model
+from tfq_qnn import QCNN, Quanv2D, load_model
+from tfq_qnn.cli import main
 from tfq_qnn.files import FORMAT_VERSION, read_json
 from tfq_qnn.report import Study, summarise, write_report
 from tfq_qnn.training.settings import from_json
 
-FOLDER = Path(__file__).parent / "fixtures" / "format1"
-STORED = json.loads((FOLDER / "outputs.json").read_text())
+FOLDER, SECOND = (Path(__file__).parent / "fixtures" / name for name in ("format1", "format2"))
 
 
-@pytest.mark.parametrize("name", ["qcnn", "quanv", "circuit"])
-def test_a_model_gives_its_stored_outputs(name):
-    model = load_model(FOLDER / f"{name}.keras")
-    np.testing.assert_allclose(model(np.float32(STORED["images"])), STORED["outputs"][name], atol=1e-5)
+def stored_outputs(folder, name):
+    stored = json.loads((folder / "outputs.json").read_text())
+    return np.float32(stored["images"]), stored["outputs"][name]
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.parent.glob("*/*.keras")), ids=lambda path: path.stem)
+def test_a_model_gives_its_stored_outputs(path):
+    images, expected = stored_outputs(path.parent, path.stem)
+    np.testing.assert_allclose(load_model(path)(images), expected, atol=1e-5)
+
+
+def test_weights_alone_still_fit_the_default_filters():
+    images, expected = stored_outputs(SECOND, "weights")
+    model = tf.keras.Sequential([tf.keras.Input((3, 3, 3)), Quanv2D(2)])
+    model.load_weights(SECOND / "quanv.weights.h5")
+    np.testing.assert_allclose(model(images)[0, 0, 0], expected, atol=1e-5)
+
+
+def test_a_run_of_format_2_finds_its_test_images(capsys):
+    assert main(["evaluate", str(SECOND / "run")]) == 0
+    assert "53.00%" in capsys.readouterr().out
+
+
+def test_a_study_of_format_2_keeps_its_scores_and_search(tmp_path):
+    study = Study.read(Path(shutil.copy(SECOND / "study.json", tmp_path)))
+    assert [(trial.learning_rate, trial.chosen) for trial in study.trials] == [(0.05, False), (0.1, True)]
+    assert "+17.6" in write_report(tmp_path).read_text(encoding="utf-8")
 
 
 def test_a_tensorflow_checkpoint_restores_the_weights(tmp_path):
