@@ -1,5 +1,8 @@
 import csv
+import os
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -60,7 +63,12 @@ def test_each_model_chooses_its_learning_rate_on_the_validation_images(run, tmp_
     assert [each.result.learning_rate for each in study.runs] == [0.2] * 4 + [None] * 2
     assert "chose from the same learning rates, 1e-06, 0.2, on the validation" in capsys.readouterr().out
     # The first seed's trial is its run, and one logistic regression serves both seeds.
-    assert len(list((tmp_path / "runs").iterdir())) == 2 * 3 + 1
+    stored = {path: path.read_bytes() for path in (tmp_path / "runs").iterdir()}
+    assert len(stored) == 2 * 3 + 1
+
+    run(f"compare qcnn {flags} --learning-rates 1e-6 0.2 --jobs 1 --seeds 3 --overwrite --out {{}}", tmp_path)
+    assert all(path.read_bytes() == content for path, content in stored.items())
+    assert len(list((tmp_path / "runs").iterdir())) == len(stored) + 2
 
 
 def test_folds_test_each_image_once(run, tmp_path):
@@ -80,3 +88,19 @@ def test_a_baseline_that_failed_to_train_shows_no_score(run, tmp_path, capsys):
     assert re.search(r"^dense +\d+ +0 +failed to train$", printed, re.MULTILINE)
     assert re.search(r"^majority class +75.00%$", printed, re.MULTILINE)
     assert read_json(tmp_path / "out" / "metrics.json")["models"]["dense"]["failed_to_train"]
+
+
+def test_another_process_finds_the_stored_runs_of_data_with_their_own_splits(tmp_path):
+    images, labels = np.random.default_rng(0).random((6, 2, 2)), np.arange(6) % 2
+    arrays = {"x": images, "y": labels}
+    splits = ("train", "val", "test")
+    np.savez(tmp_path / "data.npz", **{f"{k}_{split}": v for k, v in arrays.items() for split in splits})
+    script = "import joblib; from tfq_qnn.data import load; print(joblib.hash(load('data.npz')))"
+    # These seeds put a set of the three splits in different orders.
+    digests = {
+        subprocess.check_output(
+            [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "13"
+    }
+    assert len(digests) == 1

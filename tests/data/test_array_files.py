@@ -199,8 +199,8 @@ def test_medmnist_keys_and_their_own_validation_split(tmp_path):
     for split, part in zip((data.train, data.validation, data.test), rows.values(), strict=True):
         np.testing.assert_array_equal(split.images, CLEAN[part])
     assert "3 validation (the data's own)" in data.description
-    assert data.own_splits == {"train", "validation", "test"}
-    assert load(tmp_path / "a.npz", fold=(0, 2)).own_splits == {"train"}
+    assert data.own_splits == ("test", "train", "validation")
+    assert load(tmp_path / "a.npz", fold=(0, 2)).own_splits == ("train",)
 
 
 @pytest.mark.parametrize(

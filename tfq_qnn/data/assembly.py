@@ -69,7 +69,7 @@ def make_dataset(source: Source, request: Request) -> Dataset:
         mnist_digits=source.mnist_digits,
         white_level=white,
         scaling=scaling,
-        own_splits=frozenset(parts),
+        own_splits=tuple(sorted(parts)),
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from tfq_qnn.data.features import Scaling
 
 Kind = Literal["pixels", "features", "states"]
+NOUNS = {"pixels": "images", "features": "rows", "states": "states"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,13 @@ class Dataset:
     mnist_digits: bool = False
     white_level: float | None = None
     scaling: Scaling | None = None
-    own_splits: frozenset[str] = frozenset()
+    # Not a set, whose order differs between processes: studies find their stored runs by a hash of the data.
+    own_splits: tuple[str, ...] = ()
+
+    @property
+    def noun(self) -> str:
+        """What messages call the samples."""
+        return NOUNS[self.kind]
 
 
 def fingerprints(samples: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfq_qnn.data.dataset import Kind
+from tfq_qnn.data.dataset import NOUNS, Kind
 from tfq_qnn.data.features import Scaling
 
 
@@ -86,7 +86,7 @@ class Source:
     @property
     def noun(self) -> str:
         """What messages call the samples."""
-        return {"pixels": "images", "features": "rows", "states": "states"}[self.kind]
+        return NOUNS[self.kind]
 
 
 def clean_name(name: object) -> str:
