@@ -133,7 +133,7 @@ def _add_model_commands(commands: Any) -> None:
     _add_file(parser, "also write every class's probability to this CSV file")
 
     summary = "score a model's test set, under noise or on a device"
-    parser = _model_command(commands, "evaluate", summary, "inference:evaluate")
+    parser = _model_command(commands, "evaluate", summary, "evaluate:run")
     parser.add_argument(
         "--data", metavar="SOURCE", help="other data to test on: their test split, or else all of them"
     )

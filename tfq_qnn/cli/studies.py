@@ -18,7 +18,7 @@ from tfq_qnn.training.outputs.folders import Destination
 from tfq_qnn.training.outputs.provenance import fingerprint
 from tfq_qnn.training.run import settled
 from tfq_qnn.training.studies import compare as comparing
-from tfq_qnn.training.studies.contenders import Runner
+from tfq_qnn.training.studies.contenders import Scheduler
 
 _STUDY_FILES = ("results.csv", "report.html", "study.json")
 
@@ -34,7 +34,7 @@ def compare(arguments: Namespace) -> None:
         f"compare-{settings.family}",
         to_json([fingerprint(settings, data), asdict(comparison)]),
         lambda folder: comparing.compare(
-            settings, comparison, data, Runner(folder, arguments.jobs, arguments.ray)
+            settings, comparison, data, Scheduler(folder, arguments.jobs, arguments.ray)
         ),
     )
 

@@ -9,7 +9,7 @@ from tfq_qnn.papers.cong.data import TRAINING_STATES
 from tfq_qnn.papers.cong.models import run
 from tfq_qnn.report import Study
 from tfq_qnn.training.outputs.provenance import versions
-from tfq_qnn.training.studies.contenders import Runner
+from tfq_qnn.training.studies.contenders import Scheduler
 
 _FEWEST_SPINS, _PAPERS_SPINS = 9, 15
 
@@ -58,7 +58,7 @@ def reproduce(
         {"model": f"logistic regression, {spins} spins", "kind": "logistic", "spins": spins},
     ]
     tasks = [trained | {"seed": seed} for seed in range(seeds)] + [each | {"seed": 0} for each in others]
-    runs = Runner(Path(folder), jobs, ray_address).run(run, tasks, None)
+    runs = Scheduler(Path(folder), jobs, ray_address).run(run, tasks, None)
     # The others draw nothing, so one run serves every seed.
     repeated = [
         replace(each, task=each.task | {"seed": seed}) for each in runs[seeds:] for seed in range(seeds)

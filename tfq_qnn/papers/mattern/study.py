@@ -18,7 +18,7 @@ from tfq_qnn.papers.mattern.tables import (
 from tfq_qnn.papers.mattern.training import SAMPLES, train_run
 from tfq_qnn.report import Study
 from tfq_qnn.training.outputs.provenance import versions
-from tfq_qnn.training.studies.contenders import Runner
+from tfq_qnn.training.studies.contenders import Scheduler
 
 # The test images whose circuits are built and counted.
 _COUNTED_IMAGES = 20
@@ -68,7 +68,7 @@ def reproduce(
         kind="mattern",
         title="Mattern et al.: quanvolution with Threshold, FRQI and NEQR",
         data=data.description,
-        runs=Runner(Path(folder), jobs, ray_address).run(train_run, tasks, (data, official)),
+        runs=Scheduler(Path(folder), jobs, ray_address).run(train_run, tasks, (data, official)),
         settings={
             "seeds": seeds,
             "epochs": epochs,

@@ -8,7 +8,7 @@ from tfq_qnn.papers import PAPERS
 from tfq_qnn.papers.upadhyay.preset import UpadhyaySettings
 from tfq_qnn.report import Study
 from tfq_qnn.training.outputs.provenance import versions
-from tfq_qnn.training.studies.contenders import Contender, Runner
+from tfq_qnn.training.studies.contenders import Contender, Scheduler
 
 _PAPER = UpadhyaySettings.preset()
 
@@ -52,7 +52,7 @@ def reproduce(
         kind="upadhyay",
         title="Upadhyay: a QCNN for the digits 3 and 6",
         data=data.description,
-        runs=Runner(Path(folder), jobs, ray_address).train(published, range(seeds), data),
+        runs=Scheduler(Path(folder), jobs, ray_address).train(published, range(seeds), data),
         settings=asdict(paper),
         versions=versions(),
         published={contender.label: figure for contender, figure in published.items()},

@@ -15,7 +15,7 @@ class Comparison(Options):
 
     Example:
         settings, comparison = QCNNSettings(qubits=8), Comparison(controls=("logistic",), folds=5)
-        compare(settings, comparison, load_first_split(settings, comparison), Runner(Path("study")))
+        compare(settings, comparison, load_first_split(settings, comparison), Scheduler(Path("study")))
     """
 
     controls: tuple[Control, ...] = option(

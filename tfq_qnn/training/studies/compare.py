@@ -10,7 +10,7 @@ from tfq_qnn.training.datasets import can_choose
 from tfq_qnn.training.models import build
 from tfq_qnn.training.outputs.provenance import versions
 from tfq_qnn.training.settings import Comparison, QCNNSettings, Settings
-from tfq_qnn.training.studies.contenders import Contender, Runner
+from tfq_qnn.training.studies.contenders import Contender, Scheduler
 
 _RATE_FACTORS = (0.25, 1, 4)
 
@@ -20,7 +20,7 @@ def load_first_split(settings: Settings, comparison: Comparison) -> Dataset:
     return settings.load_data(**{"fold": (0, comparison.folds)} if comparison.folds else {})
 
 
-def compare(settings: Settings, comparison: Comparison, data: Dataset, runner: Runner) -> Study:
+def compare(settings: Settings, comparison: Comparison, data: Dataset, scheduler: Scheduler) -> Study:
     """Trains the model and each control, with seeds from `settings.seed` upwards, and writes the study.
 
     Calling it again with the same folder resumes. `data` come from `load_first_split`.
@@ -33,11 +33,11 @@ def compare(settings: Settings, comparison: Comparison, data: Dataset, runner: R
     rates = _learning_rates(settings, comparison, data)
     runs, trials = [], []
     with LocalPool() as pool:
-        runner = replace(runner, pool=pool)
+        scheduler = replace(scheduler, pool=pool)
         # Each split has its own search, as one fold's validation images are another's test images.
         for split, seeds in _splits(settings, comparison, data):
-            tuned, tried = _search(contenders, rates, seeds[0], split, runner)
-            runs += runner.train(tuned, seeds, split)
+            tuned, tried = _search(contenders, rates, seeds[0], split, scheduler)
+            runs += scheduler.train(tuned, seeds, split)
             trials += tried
     folds = f"{comparison.folds} stratified folds, of which the first is " if comparison.folds else ""
     study = Study(
@@ -52,7 +52,7 @@ def compare(settings: Settings, comparison: Comparison, data: Dataset, runner: R
         folds=comparison.folds,
         trials=trials,
     )
-    study.write(runner.folder)
+    study.write(scheduler.folder)
     return study
 
 
@@ -94,7 +94,7 @@ def _learning_rates(settings: Settings, comparison: Comparison, data: Dataset) -
 
 
 def _search(
-    contenders: list[Contender], rates: Sequence[float], seed: int, data: Dataset, runner: Runner
+    contenders: list[Contender], rates: Sequence[float], seed: int, data: Dataset, scheduler: Scheduler
 ) -> tuple[list[Contender], list[Trial]]:
     """Returns each contender with its best learning rate, and the trials."""
     candidates = [
@@ -105,7 +105,7 @@ def _search(
     if len(rates) == 1:
         return candidates, []
     tuned, rows = [], []
-    trials = list(zip(candidates, runner.train(candidates, [seed], data), strict=True))
+    trials = list(zip(candidates, scheduler.train(candidates, [seed], data), strict=True))
     for contender in contenders:
         own = [(candidate, run) for candidate, run in trials if run.model == contender.label]
         best = max(own, key=lambda trial: _merit(*trial))[0]

@@ -37,7 +37,7 @@ class Contender:
 
 
 @dataclass(frozen=True)
-class Runner:
+class Scheduler:
     """Does the runs that `folder` does not have yet.
 
     Attributes:

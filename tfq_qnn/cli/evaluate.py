@@ -17,7 +17,7 @@ from tfq_qnn.training.settings import DataFormat, Simulation, flag
 _AS_SAVED = "as saved"
 
 
-def evaluate(arguments: Namespace) -> None:
+def run(arguments: Namespace) -> None:
     """Prints the test scores of the model as saved and, if asked, under other noise or on a device."""
     check_out_file(arguments)
     saved = SavedModel.load(arguments.model)
