@@ -10,7 +10,7 @@ from qiskit.circuit.classical import expr
 from qiskit.quantum_info import Clifford, DensityMatrix, Kraus, Operator, SparsePauliOp, random_unitary
 from reference import branching_values
 
-from tfq_qnn.circuits import as_block, from_json, from_qiskit, line, substitute, to_json
+from tfq_qnn.circuits import as_block, from_json, from_qiskit, line, qcnn_layout, substitute, to_json
 
 STANDARD = {n: g for n, g in library.get_standard_gate_name_mapping().items() if isinstance(g, Gate)}
 T = ParameterVector("θ", 2)
@@ -125,8 +125,8 @@ def test_a_qiskit_circuit_is_a_block():
     program = QuantumCircuit(2)
     program.ry(Parameter("t"), 1)
     assert as_block(program).on(*line(2), [sympy.Symbol("w")]) == [cirq.ry(sympy.Symbol("w")).on(line(2)[1])]
-    with pytest.raises(ValueError, match="fit on 2 qubits"):
-        as_block(holding(library.XGate()))
+    with pytest.raises(ValueError, match="must act on two qubits"):
+        qcnn_layout(4, conv=holding(library.XGate()))
 
 
 def test_what_cannot_be_converted_is_named():

@@ -6,6 +6,7 @@ import pytest
 import sympy
 from hypothesis import given
 from hypothesis import strategies as st
+from qiskit import QuantumCircuit
 from reference import branching_values
 
 from tfq_qnn.circuits import (
@@ -273,3 +274,30 @@ def test_a_users_layout_is_the_circuit_written_by_hand():
 def test_a_users_mistakes_are_named(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+@pytest.mark.parametrize("step", [Conv, Pool])
+def test_every_form_of_a_two_qubit_block_fills_a_wider_place_alike(step):
+    program = QuantumCircuit(2)
+    program.cx(0, 1)
+    circuits = [cirq.Circuit(cirq.CNOT(*pair)) for pair in (line(2), cirq.NamedQubit.range(2, prefix="n"))]
+    a, b, c = line(3)
+    pairs = [(a, b)] * (step is Conv) + [(a, c), (b, c)]
+    for block in (program, *circuits, cirq.CNOT, lambda a, b, p: cirq.CNOT(a, b)):
+        [parts] = qcnn_layout(3, Layout(3, [step([(0, 1, 2)], block)])).segments
+        assert [op for part in parts for op in part.operations] == [cirq.CNOT(*pair) for pair in pairs]
+
+
+def test_a_qiskit_blocks_idle_qubits_count():
+    program = QuantumCircuit(3)
+    program.cx(0, 2)
+    a, _, c = line(3)
+    assert Conv([(0, 1, 2)], program).block.on(*line(3), []) == [cirq.CNOT(a, c)]
+    with pytest.raises(ValueError, match="acts on 3 qubits"):
+        Conv([(0, 1)], program)
+
+
+@pytest.mark.parametrize("readout", ["ZXZ", ["ZXZ"], [cirq.Z(cirq.q(0))]])
+def test_a_readout_of_another_form_is_shown_the_right_one(readout):
+    with pytest.raises(ValueError, match="Each `readout` is"):
+        Layout(3, [Conv([(0, 1)])], readout)

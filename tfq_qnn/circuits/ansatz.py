@@ -15,6 +15,7 @@ from ._checks import check_count
 from ._fragment import Fragment, Parameters, expand, read_circuit_config
 from .encoders.base import Encoder, Shape
 from .gates import in_order, line, ring_of
+from .qiskit_import import as_cirq, is_circuit, qubits_of
 from .standard import flat_circuit, substitute
 
 AnsatzFunction = Callable[[Sequence[cirq.Qid], Parameters], cirq.OP_TREE]
@@ -206,21 +207,23 @@ def as_ansatz(ansatz: Ansatz | cirq.AbstractCircuit | AnsatzFunction, qubits: in
     """Returns an ansatz that fits on `line(qubits)`.
 
     Args:
-        ansatz: An ansatz, a function `(qubits, parameters) -> operations`, or a circuit. A circuit's
-            symbols become the weights in order of first use. Its sorted qubits become the line, or, if
-            it has fewer, `LineQubit(i)` and `GridQubit(0, i)` become qubit i.
+        ansatz: An ansatz, a function `(qubits, parameters) -> operations`, or a Cirq or Qiskit circuit.
+            A circuit's symbols become the weights in order of first use. Its sorted qubits become the line,
+            or, if it has fewer, `LineQubit(i)`, `GridQubit(0, i)` and Qiskit's qubit i become qubit i.
         qubits: The number of qubits that the encoder fills.
 
     Raises:
         ValueError: The ansatz does not fit, or cannot be saved.
     """
     register = line(check_count("qubits", qubits))
-    if isinstance(ansatz, cirq.AbstractCircuit):
+    if is_circuit(ansatz):
         ansatz = _from_circuit(ansatz, register)
     elif callable(ansatz):
         ansatz = Ansatz.from_function(ansatz, qubits)
     elif not isinstance(ansatz, Ansatz):
-        raise ValueError(f"`ansatz` must be an Ansatz, a cirq.Circuit or a function; got {ansatz!r}.")
+        raise ValueError(
+            f"`ansatz` must be an Ansatz, a Cirq or Qiskit circuit, or a function; got {ansatz!r}."
+        )
     if strays := ansatz.circuit.all_qubits() - set(register):
         raise ValueError(f"The ansatz must fit on the encoder's {qubits} qubits; it uses {max(strays)!r}.")
     ansatz.to_config()  # Fail now and not after training.
@@ -231,8 +234,8 @@ def _on_line(qubit: cirq.Qid) -> bool:
     return isinstance(qubit, cirq.GridQubit) and qubit.row == 0 and qubit.col >= 0
 
 
-def _from_circuit(circuit: cirq.AbstractCircuit, register: Sequence[cirq.Qid]) -> Ansatz:
-    used = sorted(circuit.all_qubits())
+def _from_circuit(circuit: Any, register: Sequence[cirq.Qid]) -> Ansatz:
+    used = sorted(qubits_of(circuit))
     if len(used) == len(register):
         place = dict(zip(used, register, strict=True))
     else:
@@ -242,7 +245,7 @@ def _from_circuit(circuit: cirq.AbstractCircuit, register: Sequence[cirq.Qid]) -
                 f"The ansatz must have the encoder's {len(register)} qubits, or say which it uses by "
                 f"`cirq.LineQubit(i)`; got {len(used)}: {used}."
             )
-    flat = flat_circuit(circuit).transform_qubits(place)
+    flat = flat_circuit(as_cirq(circuit)).transform_qubits(place)
     names = dict.fromkeys(name for op in flat.all_operations() for name in sorted(cirq.parameter_names(op)))
     # Plain symbols, because saving drops assumptions such as `real=True`.
     symbols = {name: sympy.Symbol(name) for name in names}

@@ -15,7 +15,7 @@ from ._fragment import Fragment, Parameters, expand, read_circuit_config
 from .ansatz import as_ansatz
 from .gates import controlled, line, ring_pairs
 from .measurement import measurement_of, with_keys
-from .qiskit_import import as_cirq
+from .qiskit_import import is_circuit, is_qiskit, qubits_of
 
 BlockFunction = Callable[..., cirq.OP_TREE]
 """Takes each qubit as an argument of its own, and then a list of parameters."""
@@ -114,32 +114,40 @@ class Block(Fragment):
         return as_block(config["name"], config["kind"], config.get("qubits", 2))
 
 
-BlockLike = str | BlockFunction | Block | cirq.AbstractCircuit
+BlockLike = str | BlockFunction | Block | cirq.Gate | cirq.AbstractCircuit
 """What `as_block` takes, besides a Qiskit circuit."""
 
 
 def as_block(block: BlockLike, kind: str = "conv", qubits: int = 2) -> Block:
-    """Returns the block for a built-in name, a function, a Cirq or Qiskit circuit, or a block.
+    """Returns the block for a built-in name, a function, a Cirq gate, a Cirq or Qiskit circuit, or a block.
 
     Args:
         block: A circuit's symbols become the weights in order of first use; see `as_ansatz`.
         kind: "conv" or "pool", each of which has its own names.
-        qubits: The width of a circuit, of "general", and of a function whose arguments do not tell it.
+        qubits: The width of "general", of a function whose arguments do not tell it, and of a Cirq circuit
+            that is not on two qubits.
     """
     check_choice("kind of block", kind, _BUILT_IN)
-    if isinstance(block := as_cirq(block), cirq.AbstractCircuit):
-        if len(used := block.all_qubits()) > qubits or any(
-            getattr(q, "col", 0) >= qubits > len(used) for q in used
-        ):
-            raise ValueError(f"The block must fit on {qubits} qubits; got {sorted(used)}.")
-        placed = as_ansatz(block, qubits)
-        return Block("own", placed.circuit, placed.symbols, qubits)
+    if isinstance(block, cirq.Gate):
+        width = cirq.num_qubits(block)
+        return _from_circuit(cirq.Circuit(block.on(*line(width))), width)
+    if is_circuit(block):
+        width = len(qubits_of(block))
+        return _from_circuit(block, width if is_qiskit(block) or width == 2 else qubits)
     if callable(block):
         return Block.from_function(block, qubits=_width_of(block, qubits))
     if isinstance(block, Block):
         return block
     check_choice(f"{kind} block", block, [*_BUILT_IN[kind], *[GENERAL] * (kind == "conv")])
     return _general_block(qubits) if block == GENERAL else _BUILT_IN[kind][block]
+
+
+def _from_circuit(circuit: Any, qubits: int) -> Block:
+    used = qubits_of(circuit)
+    if len(used) > qubits or any(getattr(qubit, "col", 0) >= qubits > len(used) for qubit in used):
+        raise ValueError(f"The block must fit on {qubits} qubits; got {sorted(used)}.")
+    placed = as_ansatz(circuit, qubits)
+    return Block("own", placed.circuit, placed.symbols, qubits)
 
 
 def _width_of(function: BlockFunction, default: int) -> int:

@@ -101,7 +101,7 @@ class Layout:
             for place in step.places:
                 self._check_live(place, live, f"Step {number}")
                 live.difference_update(place[:-1] if isinstance(step, Pool) else ())
-        if isinstance(readout, int | Mapping):
+        if isinstance(readout, int | str | Mapping):
             readout = [readout]
         strings = tuple(map(_check_string, sorted(live) if readout is None else readout))
         if not strings or not all(strings):
@@ -144,6 +144,8 @@ def _check_place(place: Sequence[int], name: str) -> Place:
 
 
 def _check_string(output: int | Mapping[int, str]) -> tuple[tuple[int, str], ...]:
+    if not isinstance(output, Mapping | int | np.integer):
+        raise ValueError(f"Each `readout` is a qubit's number, or as in {{1: 'Z', 4: 'X'}}; got {output!r}.")
     letters = output if isinstance(output, Mapping) else {output: "Z"}
     for letter in letters.values():
         check_choice("Pauli", letter, ("X", "Y", "Z"))

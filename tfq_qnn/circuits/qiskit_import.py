@@ -73,6 +73,16 @@ def as_cirq(value: Any) -> Any:
     return from_qiskit(value) if is_qiskit(value) else value
 
 
+def qubits_of(circuit: Any) -> frozenset[cirq.Qid]:
+    """Returns the qubits of a Cirq circuit, or those that a Qiskit circuit's become, idle or not."""
+    return frozenset(line(circuit.num_qubits) if is_qiskit(circuit) else circuit.all_qubits())
+
+
+def is_circuit(value: Any) -> bool:
+    """Returns whether `value` is a Cirq or Qiskit circuit."""
+    return isinstance(value, cirq.AbstractCircuit) or is_qiskit(value)
+
+
 def is_qiskit(value: Any) -> bool:
     """Returns whether `value` is a Qiskit circuit, without importing Qiskit."""
     return isinstance(value, getattr(sys.modules.get("qiskit"), "QuantumCircuit", ()))
