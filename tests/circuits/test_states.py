@@ -5,6 +5,7 @@ import sympy
 from hypothesis import given
 from hypothesis import strategies as st
 from qiskit import QuantumCircuit
+from qiskit.quantum_info import Statevector
 
 from tfq_qnn.circuits import cluster_state, controlled, line, states
 
@@ -50,6 +51,13 @@ def test_qiskits_idle_qubits_count():
     np.testing.assert_array_equal(states(program), [[0, 0, 1, 0]])
 
 
+def test_qiskits_initialize():
+    program = QuantumCircuit(3)
+    program.x(2)
+    program.initialize([0.6, 0.8j, 0, 0], [0, 1])
+    np.testing.assert_allclose(states(program)[0], Statevector(program).reverse_qargs().data, atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -59,6 +67,9 @@ def test_qiskits_idle_qubits_count():
         ([[cluster_state(21)]], "1 to 20 qubits"),
         ([[cluster_state(20)] * 513], "at most 512 states"),
         ([[cluster_state(Q)], Q[:2]], "lacks"),
+        ([cirq.Circuit(cirq.H(Q[0]), cirq.reset(Q[0]))], "later resets"),
+        ([[QuantumCircuit(1), cirq.Circuit(cirq.X(cirq.LineQubit(0)))]], "GridQubit, LineQubit"),
+        ([[cluster_state(Q)], 6], "must list the qubits"),
         ([np.eye(2)], "got ndarray"),
     ],
 )

@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import cirq
@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 from threadpoolctl import threadpool_limits
 
-from .gates import is_gate, line
-from .qiskit_import import as_cirq, is_qiskit
+from .gates import is_gate
+from .qiskit_import import as_cirq, is_circuit, qubits_of
 from .standard import standard_operations
 from .standard_gates import written_out
 
@@ -35,14 +35,19 @@ def states(
         dtype: complex64 or complex128.
 
     Example:
-        >>> a, b = line(2)
+        >>> a, b = cirq.LineQubit.range(2)
         >>> np.abs(states([cirq.Circuit(cirq.X(a)), cirq.Circuit(cirq.X(b))])).tolist()
         [[0.0, 0.0, 1.0, 0.0], [0.0, 1.0, 0.0, 0.0]]
     """
     if np.dtype(dtype) not in (np.complex64, np.complex128):
         raise ValueError(f"`dtype` must be complex64 or complex128; got {dtype}.")
     listed = _as_circuits(circuits)
-    used = {q for each in listed for q in (line(each.num_qubits) if is_qiskit(each) else each.all_qubits())}
+    if not isinstance(qubits, Iterable | None):
+        raise ValueError(f"`qubits` must list the qubits, as `line(n)` does; got {qubits!r}.")
+    registers = {qubits_of(circuit) for circuit in listed}
+    if qubits is None:
+        _check_alike(registers)
+    used = {qubit for register in registers for qubit in register}
     index = {qubit: number for number, qubit in enumerate(sorted(used if qubits is None else set(qubits)))}
     if missing := sorted(used.difference(index)):
         raise ValueError(f"`qubits` must include every qubit in use; it lacks {missing}.")
@@ -55,7 +60,7 @@ def states(
         )
 
     # Circuits whose gates stand in the same places run together.
-    programs = [list(written_out(standard_operations(as_cirq(circuit)))) for circuit in listed]
+    programs = [list(_operations(circuit)) for circuit in listed]
     groups: dict[tuple[_Places, ...], list[int]] = defaultdict(list)
     for number, program in enumerate(programs):
         groups[tuple(tuple(map(index.__getitem__, each.qubits)) for each in program)].append(number)
@@ -71,18 +76,37 @@ def states(
 
 
 def _as_circuits(circuits: Any) -> list[Any]:
-    if isinstance(circuits, cirq.AbstractCircuit) or is_qiskit(circuits):
+    if is_circuit(circuits):
         return [circuits]
     listed = list(np.ravel(circuits.numpy()) if hasattr(circuits, "numpy") else circuits)
     # Whoever holds its tensors has loaded TensorFlow Quantum.
     if listed and isinstance(listed[0], bytes) and (tfq := sys.modules.get("tensorflow_quantum")):
         listed = list(tfq.from_tensor(np.array(listed, object)))
-    if strays := [each for each in listed if not (isinstance(each, cirq.AbstractCircuit) or is_qiskit(each))]:
+    if strays := [each for each in listed if not is_circuit(each)]:
         raise ValueError(
             "`circuits` must be Cirq or Qiskit circuits, or a tensor of them with tensorflow_quantum "
             f"imported; got {type(strays[0]).__name__}."
         )
     return listed
+
+
+def _check_alike(registers: Iterable[frozenset[cirq.Qid]]) -> None:
+    """Circuits on qubits of different types would stand side by side, in a state as wide as all together."""
+    kinds = {frozenset(type(qubit).__name__ for qubit in register) for register in registers if register}
+    if kinds and not frozenset.intersection(*kinds):
+        raise ValueError(
+            f"The circuits are on different types of qubit: {', '.join(sorted(frozenset.union(*kinds)))}. "
+            "Put them on the same qubits (Qiskit's become `line(n)`), or pass `qubits` if all are meant."
+        )
+
+
+def _operations(circuit: Any) -> Iterator[cirq.Operation]:
+    """Leaves out resets of qubits that are still zero, with which Qiskit's `initialize` starts."""
+    touched: set[cirq.Qid] = set()
+    for operation in written_out(standard_operations(as_cirq(circuit))):
+        if not isinstance(operation.gate, cirq.ResetChannel) or touched.intersection(operation.qubits):
+            touched.update(operation.qubits)
+            yield operation
 
 
 def _simulate(
@@ -133,8 +157,8 @@ def _matrices(operations: Sequence[cirq.Operation]) -> np.ndarray:
 def _checked(operation: cirq.Operation) -> cirq.Operation:
     if cirq.is_parameterized(operation) or not is_gate(operation):
         raise ValueError(
-            f"A state comes from gates without symbols, measurements or noise; got {operation}. "
-            "Bind the symbols, and give noise to the layer."
+            "A state comes from gates without symbols, measurements, later resets or noise; "
+            f"got {operation}. Bind the symbols, and give noise to the layer."
         )
     return operation
 
