@@ -131,3 +131,15 @@ def test_qasm_keeps_a_reset(version, reader):
 def test_bad_exports_are_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("key", ["x", "s", "cz", "swap", "pi", "sin", "c", "q", "measure", "M", "0", "bit"])
+def test_a_measurement_may_have_any_key(key, version):
+    circuit = cirq.Circuit(
+        cirq.H(Q[0]), cirq.measure(Q[0], key=key), cirq.X(Q[1]).with_classical_controls(key)
+    )
+    program = (qasm2 if version == 2 else qasm3).loads(to_qasm(circuit, cirq.Z(Q[1]), version))
+    _, measurement, branch, _ = program.data
+    register, value = branch.operation.condition
+    assert (tuple(register), value) == (measurement.clbits, 1)

@@ -1,6 +1,7 @@
 """A bound circuit and its measurement as OpenQASM or Cirq JSON."""
 
 import warnings
+from collections.abc import Iterable
 
 import cirq
 
@@ -12,6 +13,7 @@ from .standard import standard_operations
 from .standard_gates import written_out
 
 _KEY = "c"
+_QASM2_WORDS = ("pi", "sin", "cos", "tan", "exp", "ln", "sqrt")
 
 
 def to_qasm(circuit: cirq.AbstractCircuit, observables: Observables, version: int = 2) -> str:
@@ -31,7 +33,9 @@ def to_qasm(circuit: cirq.AbstractCircuit, observables: Observables, version: in
     if version not in (2, 3):
         raise ValueError(f"`version` must be 2 or 3; got {version!r}.")
     bases = _bases(observables)
-    *operations, last = _measured(circuit, bases)
+    # Qiskit keeps a register from taking a gate's name only in version 3.
+    reserved = [*_QASM2_WORDS, *(gate.name for gate in qasm2.LEGACY_CUSTOM_INSTRUCTIONS)]
+    *operations, last = _measured(circuit, bases, reserved if version == 2 else ())
     noiseless = [_without_misreading(each) for each in operations if not _is_noise(each)]
     if version == 2 and any(len(each.measurements) > 1 for each in find_readings(noiseless).values()):
         raise ValueError("In OpenQASM 2 a gate can depend on only one measurement; use version 3.")
@@ -70,13 +74,18 @@ def _bases(observables: Observables) -> dict[cirq.Qid, cirq.Pauli]:
     return dict(sorted(bases.items()))
 
 
-def _measured(circuit: cirq.AbstractCircuit, bases: dict[cirq.Qid, cirq.Pauli]) -> list[cirq.Operation]:
-    """Returns operations of Cirq's own types, the last of which measures the observables."""
+def _measured(
+    circuit: cirq.AbstractCircuit, bases: dict[cirq.Qid, cirq.Pauli], reserved: Iterable[str] = ()
+) -> list[cirq.Operation]:
+    """Returns operations of Cirq's own types, the last of which measures the observables.
+
+    Measurements inside the circuit give up that one's key, and the `reserved` ones.
+    """
     operations = list(written_out(standard_operations(circuit)))
     keys = cirq.measurement_key_names(circuit)
-    if _KEY in keys:  # The circuit's own measurement makes way.
-        name = _KEY + "_" * max(map(len, keys))
-        operations = with_keys(operations, {_KEY: name})
+    if clashes := keys & {_KEY, *reserved}:
+        suffix = "_" * max(map(len, keys))
+        operations = with_keys(operations, {key: key + suffix for key in clashes})
     return [*operations, *to_z_basis(bases), cirq.measure(*bases, key=_KEY)]
 
 
