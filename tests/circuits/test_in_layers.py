@@ -11,9 +11,10 @@ import tensorflow as tf
 from gate_zoo import GATES
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
+from qiskit.quantum_info import Statevector
 from reference import branching_values, cirq_values
 
-from tfq_qnn import QCNN, CircuitLayer, load_model
+from tfq_qnn import QCNN, CircuitLayer, Quanv1D, load_model
 from tfq_qnn.circuits import Conv, Encoder, Layout, Pool, line, states, to_qasm
 from tfq_qnn.cli import main
 
@@ -137,3 +138,30 @@ def test_an_own_encoder_may_use_any_gate_and_angle(backend):
         np.array([0.3, 0.8]),
     )
     np.testing.assert_allclose(layer(x[None])[0], cirq_values(layer.to_cirq(x), layer.observables), atol=1e-4)
+
+
+def test_a_qiskit_circuit_is_a_quanvolutions_ansatz(tmp_path):
+    program, pixels = QuantumCircuit(3), np.array([0.2, 0.5, 0.9])
+    program.ry(Parameter("b"), 2)
+    program.crx(Parameter("a"), 2, 0)
+    layer = Quanv1D(kernel_size=3, encoder="angle", ansatz=program)
+    layer.set_weights([np.array([[0.7, 1.9]])])
+    encoded = QuantumCircuit(3)
+    for qubit, pixel in enumerate(pixels):
+        encoded.rx(np.pi * pixel, qubit)
+    state = Statevector(encoded.compose(program.assign_parameters({"b": 0.7, "a": 1.9})))
+    model = load_model(saved(layer, (3, 1), tmp_path / "model.keras"))
+    expected = [state.probabilities([qubit]) @ [1, -1] for qubit in range(3)]
+    np.testing.assert_allclose(np.ravel(model(pixels.reshape(1, 3, 1))), expected, atol=1e-5)
+    with pytest.raises(ValueError, match="encoder's 2 qubits"):
+        Quanv1D(kernel_size=2, encoder="angle", ansatz=program)
+
+
+def test_a_model_of_states_exports_alone():
+    layer, state = QCNN(3, encoder="state", seed=0), cirq.testing.random_superposition(8, random_state=0)
+    after = cirq.unitary(layer.to_cirq()) @ state
+    np.testing.assert_allclose(layer(state[None]), [[np.abs(after) ** 2 @ ([1, -1] * 4)]], atol=1e-5)
+    assert layer.resources().gates == layer.to_qiskit().size()
+    assert "measure" in layer.to_qasm()
+    with pytest.raises(ValueError, match="Pass one sample"):
+        QCNN(3).to_qasm()

@@ -266,21 +266,22 @@ class QuantumLayer(Layer):
         # Keras reads every attribute that it can list when it saves or loads, and these two take work.
         return set(super().__dir__()) - {"observables", "plan"}
 
-    def to_cirq(self, x: Any, filter: int = 0, *, noisy: bool = True) -> cirq.Circuit:
+    def to_cirq(self, x: Any = None, filter: int = 0, *, noisy: bool = True) -> cirq.Circuit:
         """Returns the whole bound circuit for one sample, or for one patch of a quanvolution.
 
+        A layer that takes states needs no `x`, and then gives the model alone, as do the other exports.
         With `device` it is the routed one. Each qubit is named for where it ends, so `observables` apply.
         """
         return self._trained().to_cirq(self._one_sample(x)[0], filter, noisy)
 
-    def to_qiskit(self, x: Any, filter: int = 0, *, noisy: bool = True) -> "QuantumCircuit":
+    def to_qiskit(self, x: Any = None, filter: int = 0, *, noisy: bool = True) -> "QuantumCircuit":
         """Returns `to_cirq(x)` for Qiskit, with the sorted Cirq qubits as its qubits 0, 1, 2 and so on.
 
         With `device` it is on the physical qubits, and its `layout` says where the layer's qubits end.
         """
         return self._trained().to_qiskit(self._one_sample(x)[0], filter, noisy)
 
-    def to_qasm(self, x: Any, filter: int = 0, *, version: int = 3) -> str:
+    def to_qasm(self, x: Any = None, filter: int = 0, *, version: int = 3) -> str:
         """Returns OpenQASM that ends with the measurement: with `device`, in its gates and on its qubits."""
         return self._trained().to_qasm(self._one_sample(x)[0], filter, version)
 
@@ -303,7 +304,7 @@ class QuantumLayer(Layer):
         sample = None if x is None else self._one_sample(x)[0]
         return self._trained().draw(sample, filter, by=by, format=format)
 
-    def resources(self, x: Any, filter: int = 0, *, device: Any = None) -> Resources:
+    def resources(self, x: Any = None, filter: int = 0, *, device: Any = None) -> Resources:
         """Counts qubits, depth and gates: as transpiled for `device` or the layer's own, or as written."""
         return self._trained().resources(self._one_sample(x)[0], filter, device)
 
@@ -410,6 +411,10 @@ class QuantumLayer(Layer):
         return self._flatten(NUMPY, self._rules.scale(NUMPY, self._rules.read(NUMPY, values)))
 
     def _one_sample(self, x: Any) -> np.ndarray:
+        if x is None:
+            if not self._spec.state_is_given:
+                raise ValueError("Pass one sample as `x`. Only a layer that takes states can do without.")
+            x = np.eye(1, 2 ** len(self._spec.qubits))[0]  # No gate is needed to prepare it.
         return self._circuit_rows(as_array(x)[None])
 
     def _trained(self) -> TrainedCircuits:

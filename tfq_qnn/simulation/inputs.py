@@ -21,7 +21,7 @@ _TOLERANCE = 1e-4
 # On the squared norm. A real vector may be what Keras's cast has left of a complex one, so it gets less room.
 _COMPLEX_NORM_TOLERANCE, _REAL_NORM_TOLERANCE = 1e-4, 1e-5
 _NORM_RULE = "state vectors of norm 1"
-_NORM_FIX = "Divide each by its norm. A model drops imaginary parts unless its Input has dtype=tf.complex64."
+_NORM_FIX = "Divide each by its norm. A model drops imaginary parts unless its Input has dtype='complex64'."
 
 
 def as_value_range(value_range: Sequence[float] | None) -> ValueRange:
