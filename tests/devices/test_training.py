@@ -294,7 +294,7 @@ def test_a_saved_model_needs_no_extra_and_keeps_its_calibration(tmp_path, monkey
     layer = loaded.layers[1]
     assert layer.device == "fake_manila"
     np.testing.assert_allclose(layer.replace(shots=10**7)(PATCHES), layer(PATCHES), atol=2e-3)
-    for change in ({"entangle": False}, {"observables": None}):
+    for change in ({"entangle": False}, {"observables": lambda q: cirq.X(q[-1])}):
         with pytest.raises(ValueError, match="Pass `device` too"):
             layer.replace(**change)
 
@@ -305,6 +305,15 @@ def test_replace_routes_again_only_if_the_circuit_or_the_device_changes():
     assert layer.replace(device="fake_manila").get_config() == layer.get_config()
     assert layer.replace(entangle=False).resources(x[0]).two_qubit_gates == 0
     np.testing.assert_allclose(layer.replace(device="fake_prague")(x), made("qcnn", "fake_prague")[0](x))
+
+
+def test_a_loaded_layer_exports_each_of_its_bases_on_the_same_route():
+    layer, x = made("amplitude")
+    loaded = Quanv2D.from_config(layer.get_config())
+    loaded.set_weights(layer.get_weights())
+    one = loaded.replace(observables=lambda q: mixed_bases(q)[2])
+    assert one.routing is loaded.routing and "c[0] is Y" in one.to_qasm(x[0])
+    np.testing.assert_allclose(one(x), layer(x)[..., 2::3], atol=1e-9)
 
 
 def test_weights_files_move_between_devices(tmp_path):

@@ -29,13 +29,16 @@ class Route(NamedTuple):
 
 
 class Source(NamedTuple):
-    """Tells whether a routing belongs to a layer: a digest of the gates, and text on symbols and bases."""
+    """Tells whether a routing belongs to a layer: a digest of the gates, text on symbols, and the bases."""
 
     digest: Sequence[float]
     interface: str
+    bases: Sequence[Basis]
 
-    def matches(self, other: "Source") -> bool:
-        return self.interface == other.interface and np.allclose(self.digest, other.digest, 0, 1e-6)
+    def covers(self, other: "Source") -> bool:
+        """A route also serves a layer that measures only some of what it was made for."""
+        has_same_gates = self.interface == other.interface and np.allclose(self.digest, other.digest, 0, 1e-6)
+        return has_same_gates and all(basis in self.bases for basis in other.bases)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +62,9 @@ class Routing:
     source: Source
 
     @classmethod
-    def of(
-        cls, templates: Iterable[Template], bases: Sequence[Basis], backend: Any, source: Source
-    ) -> "Routing":
-        """Transpiles circuits that are measured in `bases`."""
+    def of(cls, templates: Iterable[Template], backend: Any, source: Source) -> "Routing":
+        """Transpiles circuits that are measured in the source's bases."""
+        bases = source.bases
         transpile, read, routes = Transpiler(backend), sorted({qubit for qubit, _ in bases}), []
         for template in templates:
             if "kraus" in template.channels:
@@ -154,6 +156,7 @@ class Routing:
             "calibration": self.calibration.to_config(),
             "digest": list(self.source.digest),
             "interface": self.source.interface,
+            "bases": [list(basis) for basis in self.source.bases],
         }
 
     @classmethod
@@ -166,7 +169,8 @@ class Routing:
                 for each in config["routes"]
             ]
             turns: Any = {tuple(each["basis"]): _read_steps(each, width) for each in config["turns"]}
-            source = Source(list(map(float, config["digest"])), config["interface"])
+            bases = [(qubit, pauli) for qubit, pauli in config["bases"]]
+            source = Source(list(map(float, config["digest"])), config["interface"], bases)
             calibration = Calibration.from_config(config["calibration"])
             return cls(str(config["name"]), width, routes, turns, calibration, source)
         except (LookupError, TypeError, ValueError) as error:

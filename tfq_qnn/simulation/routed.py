@@ -80,12 +80,10 @@ class Placement:
 
     def routed(self, spec: CircuitSpec, digest: np.ndarray) -> "Placement":
         """Keeps its routing if that is of these circuits, and otherwise transpiles them."""
-        bases, names = (
-            measured_bases(spec),
-            [[each.name for each in own] for own in (spec.inputs, spec.weights)],
-        )
-        source = Source(digest.tolist(), json.dumps([len(spec.circuits), len(spec.qubits), bases, names]))
-        if self.routing and self.routing.source.matches(source):
+        names = [[each.name for each in own] for own in (spec.inputs, spec.weights)]
+        interface = json.dumps([len(spec.circuits), len(spec.qubits), names])
+        source = Source(digest.tolist(), interface, measured_bases(spec))
+        if self.routing and self.routing.source.covers(source):
             return self
         if self.backend is None:
             raise ValueError(
@@ -99,7 +97,7 @@ class Placement:
                 "to train for a device. Train without `device`, and score with `estimate(x, device=...)`."
             )
         templates = (template_of(spec, parts) for parts in spec.circuits)
-        return replace(self, routing=Routing.of(templates, bases, self.backend, source))
+        return replace(self, routing=Routing.of(templates, self.backend, source))
 
     def to_config(self) -> dict[str, Any]:
         if self.routing is None:
