@@ -1,12 +1,14 @@
 """`estimate` and `resources` on local simulators."""
 
 import sys
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import cirq
 import numpy as np
 import pytest
 import sympy
-from qiskit.primitives import StatevectorEstimator
+from qiskit.primitives import BackendEstimatorV2, StatevectorEstimator
 
 from tfq_qnn import QCNN, CircuitLayer, Quanv2D, circuits
 from tfq_qnn.circuits import (
@@ -20,7 +22,7 @@ from tfq_qnn.circuits import (
     random_ansatz,
     to_qiskit,
 )
-from tfq_qnn.devices import Resources, estimate, get_device, resources
+from tfq_qnn.devices import JobError, Resources, estimate, get_device, resources
 
 Q = line(4)
 RANDOM = np.random.default_rng(0)
@@ -218,3 +220,71 @@ def test_a_route_is_not_sent_to_a_device_that_cannot_run_it():
     np.testing.assert_allclose(
         layer.estimate(PATCHES, device="aer"), layer.replace(device=None)(PATCHES), atol=1e-5
     )
+
+
+@pytest.mark.parametrize("device", [None, "fake_manila"])
+def test_state_vectors_are_sent_no_reset(device):
+    """They would return one random outcome, +1 or -1, where the mean is 0."""
+    aer = pytest.importorskip("qiskit_aer.primitives")
+    circuit, estimator = cirq.Circuit(cirq.H(Q[0]), cirq.CNOT(*Q[:2]), cirq.reset(Q[0])), Recording()
+    with pytest.raises(ValueError, match="device='aer'"):
+        estimate([circuit], [cirq.Z(Q[1])], estimator, device)
+    assert not estimator.calls
+    assert abs(estimate([circuit], [cirq.Z(Q[1])], aer.EstimatorV2(), device).item()) < 0.2
+
+
+@pytest.mark.parametrize("how", ["device", "calibration", "estimator"])
+def test_a_store_tells_simulators_of_one_name_apart(how, tmp_path):
+    aer = pytest.importorskip("qiskit_aer")
+    layer = CircuitLayer(cirq.Circuit(cirq.X(Q[0])), cirq.Z(Q[0]), shots=4000)
+    for chance in (0.1, 0.4, 0.1):
+        model = aer.noise.NoiseModel()
+        model.add_all_qubit_quantum_error(
+            aer.noise.pauli_error([("X", chance), ("I", 1 - chance)]), "measure"
+        )
+        backend = aer.AerSimulator(noise_model=model)
+        own = layer.replace(device=backend) if how == "calibration" else layer
+        options = {
+            "device": {"device": backend},
+            "estimator": {"estimator": BackendEstimatorV2(backend=backend)},
+        }
+        found = own.estimate(np.zeros((1, 0)), store=tmp_path, **options.get(how, {}))
+        assert found.item() == pytest.approx(2 * chance - 1, abs=0.1)
+    assert len(list(tmp_path.glob("*.json"))) == 2
+
+
+def test_a_dry_run_for_a_device_does_not_answer_for_that_device(tmp_path, capsys):
+    pytest.importorskip("qiskit_ibm_runtime")
+    layer, x = Quanv2D(shots=100, seed=1), PATCHES[:1]
+    layer.estimate(x, Recording(), "fake_manila", store=tmp_path)
+    assert "to Recording in 1 job" in capsys.readouterr().err
+    layer.estimate(x, BackendEstimatorV2(backend=get_device("fake_manila")), store=tmp_path)
+    assert "to fake_manila in 1 job" in capsys.readouterr().err
+
+
+def test_an_interrupted_simulation_runs_again(tmp_path, monkeypatch):
+    layer, estimator = Quanv2D(seed=1), Recording()
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(estimator, "run", Mock(side_effect=KeyboardInterrupt))
+        layer.estimate(PATCHES, estimator, store=tmp_path)
+    np.testing.assert_allclose(layer.estimate(PATCHES, estimator, store=tmp_path), layer(PATCHES), atol=1e-5)
+
+
+def test_a_job_that_cannot_be_looked_up_gets_advice_that_works(tmp_path):
+    layer, lost = Quanv2D(seed=1), Mock(side_effect=ConnectionError("the line dropped"))
+    with pytest.raises(JobError, match="may have been paid for") as raised:
+        layer.estimate(PATCHES, SimpleNamespace(run=lost), store=tmp_path)
+    (tmp_path / str(raised.value).partition("delete ")[2].split()[0]).unlink()
+    found = layer.estimate(PATCHES, SimpleNamespace(run=Recording().run), store=tmp_path)
+    np.testing.assert_allclose(found, layer(PATCHES), atol=1e-5)
+
+
+def test_a_result_that_is_not_a_number_is_kept_with_the_rest_of_its_job(tmp_path):
+    """Error mitigation gives NaN where its fit fails."""
+    job = Mock(**{"job_id.return_value": "job0"})
+    job.result.return_value = [SimpleNamespace(data=SimpleNamespace(evs=np.array([[np.nan], [0.5]])))]
+    estimator, layer = SimpleNamespace(run=Mock(return_value=job)), QCNN(2)
+    for _ in range(2):
+        found = layer.estimate(np.eye(2), estimator, store=tmp_path)
+        np.testing.assert_array_equal(found, [[np.nan], [0.5]])
+    assert estimator.run.call_count == 1

@@ -1,5 +1,6 @@
 """Finds Qiskit's backends, and tells a simulator on this machine from a queue that costs money."""
 
+import hashlib
 from importlib import import_module
 from typing import Any
 
@@ -66,6 +67,21 @@ def is_simulator(runner: Any) -> bool:
 
 def is_aer(backend: Any) -> bool:
     return any(kind.__name__ == "AerSimulator" for kind in type(backend).__mro__)
+
+
+def errors_digest(simulator: Any) -> str:
+    """Tells apart simulators that share a name, as all of Aer's do, by the errors that they have."""
+    model, target = getattr(simulator.options, "noise_model", None), simulator.target
+    # Aer gives each error a random id.
+    errors = [{**each, "id": None} for each in model.to_dict(serializable=True)["errors"]] if model else []
+    listed = [
+        (name, qubits, each.error, each.duration)
+        for name, places in target.items()
+        for qubits, each in places.items()
+        if each is not None
+    ]
+    lifetimes = [(each.t1, each.t2) for each in target.qubit_properties or () if each is not None]
+    return hashlib.blake2b(repr([errors, sorted(map(repr, listed)), lifetimes]).encode()).hexdigest()
 
 
 def optional(module: str) -> Any:

@@ -16,7 +16,16 @@ from .backends import as_backend, backend_of, is_simulator
 from .jobs import run_jobs
 from .packing import Batch
 from .routing import Routing
-from .runners import DEFAULT_SHOTS, Local, Queue, Runner, is_noiseless_aer, precision_for, shots_for
+from .runners import (
+    DEFAULT_SHOTS,
+    Local,
+    Queue,
+    Runner,
+    averages_channels,
+    is_noiseless_aer,
+    precision_for,
+    shots_for,
+)
 from .store import Store
 from .template import CHANNELS_NEED_AER, Basis, Template, Transpiler, append_step, slot
 
@@ -120,7 +129,9 @@ class Estimation:
     def _runner(self, has_channels: bool) -> Runner:
         backend, precision = self._backend, self._precision
         if self._estimator is not None:
-            return Queue(self._estimator, backend_of(self._estimator) or backend, precision)
+            if has_channels and not averages_channels(self._estimator, backend):
+                raise ValueError(CHANNELS_NEED_AER)
+            return Queue(self._estimator, backend, precision)
         if backend is not None and not is_simulator(backend):
             return Queue.on(backend, precision)
         shots = None if precision is None else shots_for(precision)
@@ -175,7 +186,7 @@ def _keys(
         repeats[content := start + row.tobytes()] += has_own_noise
         return hashlib.blake2b(content + b"%d" % repeats[content], digest_size=12).hexdigest()
 
-    keys = []
+    keys, identity = [], runner.identity
     for template, values in sweeps:
         program = template.program
         gates = [
@@ -186,7 +197,7 @@ def _keys(
             )
             for step in program.data
         ]
-        circuit = repr([runner.identity, gates, list(template.places)])
+        circuit = repr([identity, gates, list(template.places)])
         starts = [hashlib.blake2b(f"{circuit}{strings}".encode()).digest() for strings in bases]
         keys.append([[key(start, row) for row in values.astype(dtype) + 0] for start in starts])
     return keys

@@ -38,8 +38,8 @@ def run_jobs(
             waiting.append((record, _send(job, record, runner, store)))
             # What cannot be fetched later is collected at once, so that at most one job is at stake.
             if not runner.can_find:
-                _collect([waiting.pop()], store)
-        _collect(waiting, store)
+                _collect([waiting.pop()], runner, store)
+        _collect(waiting, runner, store)
     return {key: row for each in own if each.values for key, row in zip(each.keys, each.values, strict=True)}
 
 
@@ -66,7 +66,8 @@ def _send(batches: Sequence[Batch], record: Record, runner: Runner, store: Store
     try:
         job = runner.send(batches, record.tag)
     except Exception as error:  # The job may have arrived all the same, so its record stays open.
-        raise JobError(f"A job could not be sent to {runner.name} ({error}). {_advice(store)}") from error
+        advice = _advice(record, runner, store)
+        raise JobError(f"A job could not be sent to {runner.name} ({error}). {advice}") from error
     record.id = job.id
     store.write(record)
     if runner.can_find:
@@ -74,14 +75,14 @@ def _send(batches: Sequence[Batch], record: Record, runner: Runner, store: Store
     return job
 
 
-def _collect(waiting: Sequence[tuple[Record, Job]], store: Store) -> None:
+def _collect(waiting: Sequence[tuple[Record, Job]], runner: Runner, store: Store) -> None:
     """Waits for every job, whatever becomes of the others."""
     errors = []
     for record, job in waiting:
         try:
             results = job.result()
         except Exception as error:
-            errors.append((job.id, error))
+            errors.append((record, error))
             if _is_over(job):
                 record.failure = str(error)
         else:
@@ -90,7 +91,8 @@ def _collect(waiting: Sequence[tuple[Record, Job]], store: Store) -> None:
     if errors:
         (first, cause), others = errors[0], len(errors) - 1
         also = f", nor did {others} more" if others else ""
-        raise JobError(f"The job {first} gave no result ({cause}){also}. {_advice(store)}") from cause
+        advice = _advice(first, runner, store)
+        raise JobError(f"The job {first.id} gave no result ({cause}){also}. {advice}") from cause
 
 
 def _is_over(job: Job) -> bool:
@@ -101,19 +103,31 @@ def _is_over(job: Job) -> bool:
         return False
 
 
-def _advice(store: Store) -> str:
+def _advice(record: Record, runner: Runner, store: Store) -> str:
     if store.folder is None:
         return "With `store=`, a second try would send only what is missing."
-    return f"All other work is kept in {store.folder}: run this again, and only what is missing is sent."
+    kept = f"All other work is kept in {store.folder}"
+    if record.failure is not None or runner.can_find or runner.is_free:
+        return f"{kept}: run this again, and only what is missing is sent."
+    return (
+        f"{kept}. This job may have been paid for, and cannot be looked up: to send its circuits anew, "
+        f"delete {record.tag}.json there and run this again."
+    )
 
 
 def _announce(jobs: Sequence[Sequence[Batch]], stored: int, runner: Runner) -> None:
     if isinstance(runner, Local) and runner.backend is None and not stored:
         return
+    if stored and not jobs:
+        return _say(f"sending no circuits to {runner.name}; {stored:,} were sent before")
     batches = [batch for job in jobs for batch in job]
     circuits, shots = sum(len(batch.keys) for batch in batches), runner.shots
     text = f"sending {_counted(circuits, 'circuit')}"
-    text += f" of {shots:,} shots ({circuits * shots:,} executions)" if shots else ", without shots,"
+    text += (
+        f" of {_counted(shots, 'shot')} ({_counted(circuits * shots, 'execution')})"
+        if shots
+        else ", without shots,"
+    )
     text += f" to {runner.name} in {_counted(len(jobs), 'job')}"
     if runner.can_find and shots:
         seconds = shots * sum(len(b.keys) * execution_seconds(b.program, runner.backend) for b in batches)

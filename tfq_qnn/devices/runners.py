@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..engine.problem import parity_signs
-from .backends import is_aer, is_simulator, optional, service_of
+from .backends import backend_of, errors_digest, is_aer, is_simulator, optional, service_of
 from .packing import Batch, queue_capacity
 from .store import Record
 
@@ -42,9 +42,11 @@ class Runner(ABC):
         backend: The Qiskit backend, if there is one.
         shots: Those of each circuit, or None if the results are exact.
         can_find: Whether a job can be found again once this process has ended.
+        is_free: Whether jobs run on this machine, so that one which was lost may be sent again.
     """
 
     can_find = False
+    is_free = True
 
     def __init__(self, backend: Any, shots: int | None, name: str) -> None:
         self.backend, self.shots, self.name, self.cleanup = backend, shots, name, ExitStack()
@@ -52,7 +54,7 @@ class Runner(ABC):
     @property
     def identity(self) -> Any:
         """What decides a result besides the circuit."""
-        return self.name, self.shots
+        return self.name, self.shots, errors_digest(self.backend) if is_simulator(self.backend) else None
 
     @abstractmethod
     def capacity(self, program: "QuantumCircuit") -> int:
@@ -107,14 +109,21 @@ class Local(Runner):
 
 
 class Queue(Runner):
-    """Any EstimatorV2. Without `precision`, it keeps its own."""
+    """Any EstimatorV2, with circuits transpiled for `device`. Without `precision`, it keeps its own."""
 
-    def __init__(self, estimator: Any, backend: Any, precision: float | None) -> None:
-        name = type(estimator).__name__ if backend is None else backend.name
-        super().__init__(backend, _own_shots(estimator) if precision is None else shots_for(precision), name)
-        self._estimator, self._precision, self._service = estimator, precision, service_of(backend)
-        self._options = getattr(estimator, "options", None)
+    def __init__(self, estimator: Any, device: Any, precision: float | None) -> None:
+        from qiskit.primitives import StatevectorEstimator
+
+        # The jobs go where the estimator sends them, which need not be `device`.
+        own, shots = (
+            backend_of(estimator),
+            _own_shots(estimator) if precision is None else shots_for(precision),
+        )
+        super().__init__(own or device, shots, type(estimator).__name__ if own is None else own.name)
+        self._estimator, self._precision, self._service = estimator, precision, service_of(own)
+        self._options, self._device_name = getattr(estimator, "options", None), getattr(device, "name", None)
         self.can_find = self._service is not None
+        self.is_free = is_simulator(own or estimator) or isinstance(estimator, StatevectorEstimator)
 
     @classmethod
     def on(cls, backend: Any, precision: float | None) -> "Queue":
@@ -128,7 +137,7 @@ class Queue(Runner):
 
     @property
     def identity(self) -> Any:
-        return super().identity, str(getattr(self._options, "resilience_level", None))
+        return super().identity, self._device_name, str(getattr(self._options, "resilience_level", None))
 
     def capacity(self, program: "QuantumCircuit") -> int:
         return queue_capacity(program, self.shots or 1, self.backend)
@@ -144,6 +153,8 @@ class Queue(Runner):
             return _handle(self._estimator.run(pubs, precision=self._precision))
 
     def find(self, record: Record) -> Job | None:
+        if self.is_free:
+            return None
         if self._service is not None and record.id is not None:
             return _handle(self._service.job(record.id))
         if self._service is None or self._environment is None:
@@ -170,6 +181,13 @@ def precision_for(shots: int) -> float:
 
 def is_noiseless_aer(backend: Any) -> bool:
     return is_aer(backend) and backend.options.noise_model is None
+
+
+def averages_channels(estimator: Any, device: Any) -> bool:
+    """Whether noise and resets may be sent. Of a reset, state vectors would follow one random outcome."""
+    from qiskit.primitives import StatevectorEstimator
+
+    return is_simulator(estimator) or (device is not None and not isinstance(estimator, StatevectorEstimator))
 
 
 def _own_shots(estimator: Any) -> int | None:
