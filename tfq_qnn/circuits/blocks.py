@@ -139,7 +139,7 @@ def as_block(block: BlockLike, kind: str = "conv", qubits: int = 2) -> Block:
     if isinstance(block, Block):
         return block
     check_choice(f"{kind} block", block, [*_BUILT_IN[kind], *[GENERAL] * (kind == "conv")])
-    return _general_block(qubits) if block == GENERAL else _BUILT_IN[kind][block]
+    return _general_block(qubits) if block == GENERAL else _BUILT_IN[kind][str(block)]
 
 
 def _from_circuit(circuit: Any, qubits: int) -> Block:
