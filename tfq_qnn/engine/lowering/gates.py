@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cirq
 import numpy as np
@@ -203,7 +203,7 @@ def _control(gate: Gate, controls: dict[int, int]) -> Iterator[Gate]:
     elif is_rotation or len(gate.qubits) != 1:
         yield from _by_phases(gate, controls)
     else:
-        line = [cirq.LineQubit(qubit) for qubit in (*controls, *gate.qubits)]
+        line: list[Any] = [cirq.LineQubit(qubit) for qubit in (*controls, *gate.qubits)]
         flips = [cirq.X(cirq.LineQubit(qubit)) for qubit, value in controls.items() if not value]
         parts = cirq.decompose_multi_controlled_rotation(action.matrices[0], line[:-1], line[-1])
         yield from _lower([*flips, *parts, *flips], {qubit: qubit.x for qubit in line})
