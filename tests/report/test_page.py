@@ -122,6 +122,19 @@ def test_a_control_that_failed_to_train_has_no_score(tmp_path):
     assert "0.5123" not in (tmp_path / "report_files" / "summary.csv").read_text()
 
 
+def test_a_replaced_study_leaves_no_table_or_figure_of_its_own(tmp_path):
+    stale = [
+        tmp_path / "report_files" / name for name in ("learning_rates.csv", "test_balanced_accuracy.svg")
+    ]
+    own = tmp_path / "report_files" / "notes.csv"
+    own.parent.mkdir()
+    for path in (*stale, own):
+        path.touch()
+    write_json(tmp_path / "study.json", comparison())
+    write_report(tmp_path)
+    assert own.exists() and not any(path.exists() for path in stale)
+
+
 def test_names_stay_text(folder, page):
     assert "<script" not in page
     assert "=&lt;script&gt;$\\oops$ é" in page
@@ -136,10 +149,7 @@ def test_names_stay_text(folder, page):
 def test_the_three_tables_of_mattern_and_the_gains(folder, page):
     rows = table_rows(page)
     # The last 20 of 21 epochs that rise evenly from 0 average 52.5% of the final value.
-    assert (
-        "NEQR 2x2 trained 42.0 75.0 80.0 75.0 21.0 75.0 40 75 "
-        "80.0 (80.0 to 80.0) 75.0 80.0 75.0 40.0 (40.0 to 40.0)" in rows
-    )
+    assert "NEQR 2x2 trained 42.0 75.0 80.0 75.0 21.0 75.0 40 75 80.0 75.0 80.0 75.0 40.0" in rows
     assert "NEQR 2x2 +10.0 (-100.0 to +100.0) -1.0 1 / 1 / 0 +5.0 (-58.5 to +68.5)" in rows
     assert "NEQR 2x2 3 10 130 230 &lt; 83,486 330 4,030 1,234 16,900" in rows
     assert "NEQR 2x2 frozen 30.0 3.51 501" in rows

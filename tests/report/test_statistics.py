@@ -66,3 +66,14 @@ def test_a_study_survives_its_file(tmp_path):
     stored = study([run("a", 0, 0.5, roc=[0, 1], extras={"angles": [1]})], folds=2, extras={"paper": {}})
     stored.write(tmp_path)
     assert Study.read(tmp_path / "study.json") == stored
+
+
+def test_equal_values_claim_no_certainty():
+    assert estimate([0.93] * 3) == Estimate(0.93, None, None)
+    assert not estimate([0.9 - 0.8, 0.8 - 0.7], DIFFERENCE).excludes_zero
+
+
+def test_copies_are_reported_if_any_fold_has_them():
+    runs = [run("a", 0, 0.8), run("a", 1, 0.9, test_accuracy_without_copies=0.6)]
+    assert notes(study(runs, folds=2))[-1].endswith("Without them the accuracies are: a 70.00%.")
+    assert "copies" not in " ".join(notes(study(runs[:1])))

@@ -35,3 +35,8 @@ def test_finding_one_of_eleven_positives_is_not_a_good_score():
 def test_a_limit_keeps_a_rare_class(rare, limit):
     kept = sample(Split(np.arange(200), (np.arange(200) == rare).astype(int)), limit)
     assert len(set(kept.images)) == min(limit, 200) and rare in kept.images
+
+
+def test_a_class_that_the_test_set_lacks_does_not_halve_f1():
+    found = score(np.zeros(100, dtype=int), np.eye(2)[np.repeat([0, 1], [99, 1])])
+    assert found.test_f1 == pytest.approx(2 * 0.99 / 1.99)

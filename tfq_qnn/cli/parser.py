@@ -190,7 +190,7 @@ def _add_circuit_choice(parser: ArgumentParser) -> None:
         help="the image or the state to encode (a ramp from 0 to 1 in reading order; no state)",
     )
     _add_invert(group)
-    group.add_argument("--layer", type=int, default=0, metavar="N", help="which quantum layer (0)")
+    group.add_argument("--layer", type=int, default=0, metavar="N", help="which quantum layer, from 0 (0)")
     group.add_argument("--filter", type=int, metavar="N", help="quanvolution: which filter (0)")
     group.add_argument("--channel", type=int, metavar="N", help="quanvolution: which colour (0)")
     group.add_argument(

@@ -19,17 +19,17 @@ def run(arguments: Namespace) -> None:
         folder, metrics = settings.train(data, Destination(arguments.out, arguments.overwrite))
     main = next(iter(metrics.models.values()))
     rows = [_row(name, result, is_control=result is not main) for name, result in metrics.models.items()]
-    print(f"\nScores on {metrics.test_images:,} test images")
+    print(f"\nScores on {metrics.test_images:,} test {data.noun}")
     print_table([*rows, majority_row("model", main.majority_accuracy)])
     print()
     for name, result in metrics.models.items():
         if result.failed_to_train:
-            print(f"{name} {FAILED}: it hardly beats chance on its own training images. Try more --epochs.")
-        elif result.test_accuracy_without_copies is not None:
-            accuracy = percent(result.test_accuracy_without_copies)
             print(
-                f"Without copies of training images ({metrics.test_copies:,}), {name} has {accuracy} right."
+                f"{name} {FAILED}: it hardly beats chance on its own training {data.noun}. Try more --epochs."
             )
+        elif result.test_accuracy_without_copies is not None:
+            copies = f"copies of training {data.noun} ({metrics.test_copies:,})"
+            print(f"Without {copies}, {name} has {percent(result.test_accuracy_without_copies)} right.")
     print(f"The model, metrics and plots are in {folder}")
 
 

@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from matplotlib import rc_context
@@ -53,6 +54,11 @@ class Assets:
         """Writes an SVG drawing and returns its data URL."""
         write_text(self._path(name, ".svg"), svg)
         return _data_url("image/svg+xml", svg.encode())
+
+    def remove(self, *names: str) -> None:
+        """Deletes tables and figures that an earlier study in the same folder may have had."""
+        for name, suffix in product(names, (".csv", *FIGURE_SUFFIXES)):
+            self._path(name, suffix).unlink(missing_ok=True)
 
     def _path(self, name: str, suffix: str) -> Path:
         return self.folder / (re.sub(r"\W+", "_", name.lower()) + suffix)

@@ -17,6 +17,10 @@ from tfq_qnn.report.study import Study, incomplete
 class Section(NamedTuple):
     """How one kind of study is shown.
 
+    Example:
+        section = Section(lambda study, assets: {"rows": summarise(study)}, Path("mine.html"))
+        write_report("runs/mine", {"mine": section})
+
     Attributes:
         values: Prepares the tables and figures.
         template: The Jinja file that lays them out. It can import "parts.html".

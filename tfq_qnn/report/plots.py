@@ -1,6 +1,6 @@
 """The report's figures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,26 +22,36 @@ _CURVES = {
     "val_loss": "validation loss",
     "accuracy": "training accuracy",
     "val_accuracy": "validation accuracy",
+    "balanced_accuracy": "training balanced accuracy",
+    "val_balanced_accuracy": "validation balanced accuracy",
 }
 
 
-def mean_curves(groups: Groups) -> Figure:
+def score_to_plot(histories: Iterable[Mapping[str, Sequence[float]]]) -> str:
+    """Returns the name of the score that chose the epoch, as plain accuracy misleads on unequal classes."""
+    return "balanced_accuracy" if any("balanced_accuracy" in each for each in histories) else "accuracy"
+
+
+def mean_curves(groups: Groups, folds: int | None = None) -> Figure:
     """Plots each group's losses and accuracies by epoch, as means over seeds with 95% bands."""
     figure = Figure(figsize=(_WIDTH, 2.9), layout="constrained")
     handles = {}
-    for axes, (metric, title) in zip(figure.subplots(1, len(_CURVES)), _CURVES.items(), strict=True):
+    score = score_to_plot(run.result.history for runs in groups.values() for run in runs)
+    metrics = "loss", "val_loss", score, f"val_{score}"
+    for axes, metric in zip(figure.subplots(1, len(metrics)), metrics, strict=True):
         bounds = SHARE if metric.endswith("accuracy") else (0, np.inf)
         for index, (name, runs) in enumerate(groups.items()):
             histories = [run.result.history.get(metric, []) for run in runs]
             # A run may stop early, and a model without epochs has no curve.
-            means = [estimate(epoch, bounds) for epoch in zip(*histories, strict=False)]
+            means = [estimate(epoch, bounds, folds) for epoch in zip(*histories, strict=False)]
             if means:
                 mean, low, high = np.array(means, dtype=float).T
+                low, high = np.fmin(low, mean), np.fmax(high, mean)
                 epochs = np.arange(1, len(mean) + 1)
                 marker = "." if len(mean) <= 10 else ""
-                (handles[name],) = axes.plot(epochs, mean, marker=marker, color=_colour(index), lw=1.4)
-                axes.fill_between(epochs, low, high, color=_colour(index), alpha=0.16, lw=0)
-        _style_curve(axes, metric, title)
+                (handles[name],) = axes.plot(epochs, mean, marker=marker, color=colour(index), lw=1.4)
+                axes.fill_between(epochs, low, high, color=colour(index), alpha=0.16, lw=0)
+        _style_curve(axes, metric)
     legend = figure.legend(handles.values(), handles, loc="outside upper center", ncols=4, frameon=False)
     for text in legend.get_texts():
         text.set(parse_math=False, fontsize=9)
@@ -58,9 +68,9 @@ def seed_curves(runs: Mapping[str, Run]) -> Figure:
             values = run.result.history[metric]
             marker = "." if len(values) <= 10 else ""
             axes.plot(
-                range(1, len(values) + 1), values, marker=marker, color=_colour(index), lw=1.1, label=name
+                range(1, len(values) + 1), values, marker=marker, color=colour(index), lw=1.1, label=name
             )
-        _style_curve(axes, metric, _CURVES[metric])
+        _style_curve(axes, metric)
     axes.legend(fontsize=7, frameon=False, loc="lower right")
     return figure
 
@@ -86,7 +96,7 @@ def seed_scatter(
             row,
             xerr=np.nan_to_num([[mean - low], [high - mean]]),
             fmt="o",
-            color=_colour(0),
+            color=colour(0),
             ms=6,
             capsize=3,
         )
@@ -103,7 +113,7 @@ def seed_scatter(
     return figure
 
 
-def roc_curves(curves: Mapping[str, Sequence[Sequence[float]]]) -> Figure:
+def roc_curves(curves: Mapping[str, Sequence[Sequence[float]]], class_names: Sequence[str]) -> Figure:
     """Plots the mean of each model's curves, each of which is a `Scores.roc`."""
     figure = Figure(figsize=(5, 4.8), layout="constrained")
     axes = figure.subplots()
@@ -113,8 +123,13 @@ def roc_curves(curves: Mapping[str, Sequence[Sequence[float]]]) -> Figure:
         if each:
             heights = np.mean(each, axis=0)
             points = [0, *np.linspace(0, 1, len(heights))], [0, *heights]
-            (handles[name],) = axes.plot(*points, color=_colour(index), lw=1.4)
+            (handles[name],) = axes.plot(*points, color=colour(index), lw=1.4)
     axes.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
+    if class_names:
+        title = (
+            f"positive: {class_names[1]}" if len(class_names) == 2 else "mean of each class against the rest"
+        )
+        axes.set_title(title, fontsize=10, parse_math=False)
     for text in axes.legend(handles.values(), handles, loc="lower right", frameon=False).get_texts():
         text.set(parse_math=False, fontsize=9)
     _style(axes, 9)
@@ -152,11 +167,12 @@ def _percent(value: float, position: float) -> str:
     return f"{round(100 * value, 6) + 0.0:g}%".replace("-", "\N{MINUS SIGN}")
 
 
-def _colour(index: int) -> str:
+def colour(index: int) -> str:
+    """Returns a model's colour, which is the same in every figure."""
     return _COLOURS[index % len(_COLOURS)]
 
 
-def _style_curve(axes: Axes, metric: str, title: str) -> None:
+def _style_curve(axes: Axes, metric: str) -> None:
     low, high = axes.get_ylim()
     if metric.endswith("accuracy"):
         axes.yaxis.set_major_formatter(_percent)
@@ -167,7 +183,7 @@ def _style_curve(axes: Axes, metric: str, title: str) -> None:
     if metric.endswith("loss") and len(values) and values.max() > 30 * values.min():
         axes.set(ylim=(values.min() / 1.5, values.max() * 1.5))
         axes.set_yscale("log")
-    axes.set_title(title, fontsize=9)
+    axes.set_title(_CURVES[metric], fontsize=9)
     axes.set_xlabel("epoch", fontsize=8)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     _style(axes, 8)

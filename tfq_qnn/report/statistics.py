@@ -18,7 +18,7 @@ DIFFERENCE: Bounds = (-1, 1)
 
 
 class Estimate(NamedTuple):
-    """A mean, and the ends of its 95% interval, which one value does not have."""
+    """A mean, and the ends of its 95% interval, which one value, or equal ones, do not have."""
 
     mean: float
     low: float | None = None
@@ -40,8 +40,11 @@ def estimate(values: Sequence[float], bounds: Bounds = SHARE, folds: int | None 
             takes the correction of Nadeau and Bengio.
     """
     count = len(values)
-    if count < 2:
-        return Estimate(float(values[0])) if count else None
+    if not count:
+        return None
+    # Without any spread, as when one run serves all seeds, the interval would claim certainty.
+    if np.allclose(values, values[0], rtol=0, atol=1e-12):
+        return Estimate(float(values[0]))
     mean, overlap = float(np.mean(values)), 1 / (folds - 1) if folds else 0
     half = float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) * math.sqrt(1 / count + overlap))
     return Estimate(mean, max(mean - half, bounds[0]), min(mean + half, bounds[1]))
@@ -140,6 +143,8 @@ def notes(study: Study) -> list[str]:
         f"Means over the {unit}s, with 95% intervals. A difference is a model's {SCORES[study.main_score]} "
         f"minus that of {reference}, {unit} by {unit}."
     ]
+    if not study.folds:
+        lines.append("The intervals cover the spread between seeds, not the choice of test images.")
     if rates := sorted({trial.learning_rate for trial in study.trials}):
         lines.append(
             f"The model and each control that trains in epochs chose from the same learning rates, "
@@ -155,4 +160,19 @@ def notes(study: Study) -> list[str]:
             lines.append(
                 f"{row.model}: {row.failed} of {runs} runs failed to train, and {verb} {fate} its scores."
             )
+    if scores(study.runs, "test_accuracy_without_copies"):
+        accuracies = [
+            f"{model} {np.mean([_accuracy_on_new_images(run) for run in runs]):.2%}"
+            for model, runs in study.by_model().items()
+            if runs
+        ]
+        lines.append(
+            "Some test images are copies of training or validation images. Without them the accuracies "
+            f"are: {', '.join(accuracies)}."
+        )
     return lines
+
+
+def _accuracy_on_new_images(run: Run) -> float:
+    without = run.result.test_accuracy_without_copies
+    return run.result.test_accuracy if without is None else without

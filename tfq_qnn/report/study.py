@@ -42,6 +42,10 @@ class Scores:
 class Result(Scores):
     """One trained model.
 
+    Example:
+        >>> Result(test_images=200, test_accuracy=0.98, parameters=84).score("test_accuracy")
+        0.98
+
     Attributes:
         parameters: The weights that train: those in circuits, and the classical ones.
         test_accuracy_without_copies: Given if some test images are copies of training images.
@@ -80,6 +84,9 @@ class Result(Scores):
 @dataclass(frozen=True)
 class Run:
     """One model with one seed.
+
+    Example:
+        aucs = {(run.model, run.seed): run.result.test_auc for run in Study.read("study.json").runs}
 
     Attributes:
         task: What the worker was given, with the `model`'s label and the `seed`.
@@ -131,6 +138,7 @@ class Study:
         kind: "compare", or the name of a paper.
         data: Which data were used, and how they were split.
         runs: Those of the main model come first.
+        class_names: The classes in order, which says what is positive in a ROC curve.
         controls: The models that are there to be beaten. Their runs that failed to train do not count.
         references: The model that each is set against. By default that is the first.
         main_score: The one of `SCORES` in which differences are given.
@@ -144,6 +152,7 @@ class Study:
     title: str
     data: str
     runs: list[Run]
+    class_names: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
     controls: list[str] = field(default_factory=list)

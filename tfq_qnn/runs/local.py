@@ -22,7 +22,12 @@ from tfq_qnn.runs.task import Record, Task, run_task, thread_limits, worker_died
 
 
 class LocalPool:
-    """Workers that start when they are needed, and last until the end of a `with` block."""
+    """Workers that start when they are needed, and last until the end of a `with` block.
+
+    Example:
+        with LocalPool() as pool:
+            records = [run_all(train, tasks, fold, "study", pool=pool) for fold in folds]
+    """
 
     def __init__(self) -> None:
         self._executor: Any = None

@@ -10,12 +10,12 @@ import tensorflow as tf
 from tfq_qnn.data import Dataset
 from tfq_qnn.layers import QCNN, QuantumLayer
 from tfq_qnn.report.study import Result
-from tfq_qnn.training.datasets import copies, sample
+from tfq_qnn.training.datasets import sample
 from tfq_qnn.training.fitting.augmentation import augmentation
 from tfq_qnn.training.fitting.loop import Fit, fit
 from tfq_qnn.training.fitting.pqc import fit_pqc
 from tfq_qnn.training.fitting.repeats import WithoutRepeats
-from tfq_qnn.training.fitting.scores import TRAINING_SAMPLE, has_failed, score
+from tfq_qnn.training.fitting.scores import TRAINING_SAMPLE, accuracy_without_copies, has_failed, score
 from tfq_qnn.training.models import Classifier, apply_layers, count_parameters
 from tfq_qnn.training.settings import QCNNSettings, Settings
 
@@ -82,13 +82,11 @@ def assess(classifier: Classifier, trained: Fit, data: Dataset, rate: float, bat
     """Scores a classifier that was trained with the learning rate `rate`."""
     model, own = classifier.model(), sample(data.train, TRAINING_SAMPLE)
     probabilities = apply_layers(model.layers, data.test.images, batch_size)
-    is_new = ~copies(data)
-    is_right = probabilities.argmax(axis=1) == data.test.labels
     kept = {name: values[trained.epoch - 1] for name, values in trained.history.items()}
     result = Result(
         **vars(score(data.test.labels, probabilities)),
         **count_parameters(model),
-        test_accuracy_without_copies=float(is_right[is_new].mean()) if 0 < is_new.mean() < 1 else None,
+        test_accuracy_without_copies=accuracy_without_copies(data, probabilities),
         validation_accuracy=kept.get("val_accuracy"),
         validation_balanced_accuracy=kept.get("val_balanced_accuracy"),
         validation_loss=kept.get("val_loss"),

@@ -102,38 +102,26 @@ def write_outputs(
 def _figures(
     settings: Settings, data: Dataset, main: Outcome, metrics: Metrics
 ) -> Iterator[tuple[str, Figure]]:
+    test, names = data.test, data.class_names
     histories = {name: result.history for name, result in metrics.models.items()}
-    yield (
-        "learning_curves",
-        plots.learning_curves(histories, "test" if data.validation is data.test else "validation"),
-    )
-    yield "confusion_matrix", plots.confusion_matrix(metrics.confusion_matrix, data.class_names)
-    yield (
-        "roc_curves",
-        roc_curves(
-            {
-                f"{name}, AUC {result.test_auc:.3f}": [result.roc]
-                for name, result in metrics.models.items()
-                if result.roc and (result is main.result or not result.failed_to_train)
-            }
-        ),
-    )
+    held_out = "test" if data.validation is test else "validation"
+    yield "learning_curves", plots.learning_curves(histories, held_out)
+    yield "confusion_matrix", plots.confusion_matrix(metrics.confusion_matrix, names, data.noun)
+    curves = {
+        f"{name}, AUC {result.test_auc:.3f}": [result.roc]
+        for name, result in metrics.models.items()
+        if result.roc and (result is main.result or not result.failed_to_train)
+    }
+    yield "roc_curves", roc_curves(curves, names)
     if data.kind == "states":
-        test = data.test
         if test.couplings is not None and can_plot(test.couplings):
-            yield (
-                "phases",
-                predicted_phases(test.couplings, test.labels, main.probabilities, data.class_names),
-            )
+            yield "phases", predicted_phases(test.couplings, test.labels, main.probabilities, names)
         return
-    rows = plots.pick_samples(data.test.labels, main.probabilities)
-    images, captions = (
-        data.test.images[rows],
-        (data.test.labels[rows], main.probabilities[rows], data.class_names),
-    )
-    yield "samples", plots.samples("Test images", images, *captions)
+    rows = plots.pick_samples(test.labels, main.probabilities)
+    images, captions = test.images[rows], (test.labels[rows], main.probabilities[rows], names)
     encoded = as_encoded(settings, apply_layers(main.classifier.preprocessing, images))
-    yield "circuit_inputs", plots.samples("Test images as the circuit saw them", encoded, *captions)
+    yield "samples", plots.samples(f"Test {data.noun}", images, *captions)
+    yield "circuit_inputs", plots.samples(f"Test {data.noun} as the circuit saw them", encoded, *captions)
 
 
 def _absolute(source: str | None) -> str | None:

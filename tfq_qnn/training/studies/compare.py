@@ -17,7 +17,7 @@ _RATE_FACTORS = (0.25, 1, 4)
 
 def load_first_split(settings: Settings, comparison: Comparison) -> Dataset:
     """Returns the data that all seeds share, or the first fold."""
-    return settings.load_data(**{"fold": (0, comparison.folds)} if comparison.folds else {})
+    return settings.load_data(fold=(0, comparison.folds)) if comparison.folds else settings.load_data()
 
 
 def compare(settings: Settings, comparison: Comparison, data: Dataset, scheduler: Scheduler) -> Study:
@@ -39,12 +39,12 @@ def compare(settings: Settings, comparison: Comparison, data: Dataset, scheduler
             tuned, tried = _search(contenders, rates, seeds[0], split, scheduler)
             runs += scheduler.train(tuned, seeds, split)
             trials += tried
-    folds = f"{comparison.folds} stratified folds, of which the first is " if comparison.folds else ""
     study = Study(
         kind="compare",
         title=f"A {name} and its controls on {data.name}",
-        data=folds + data.description,
+        data=data.description + ("; each other fold is tested likewise" if comparison.folds else ""),
         runs=[run for each in contenders for run in runs if run.model == each.label],
+        class_names=list(data.class_names),
         settings=asdict(settings),
         versions=versions(),
         controls=[control.label for control in controls],
@@ -77,12 +77,16 @@ def _control(control: str, settings: Settings) -> Contender:
     raise ValueError(f"unknown control {control!r}")
 
 
-def _splits(settings: Settings, comparison: Comparison, first: Dataset) -> Iterator[tuple[Dataset, range]]:
+def _splits(
+    settings: Settings, comparison: Comparison, first: Dataset
+) -> Iterator[tuple[Dataset, list[int]]]:
     """Yields each split of the data with the seeds to run on it."""
     seed, folds = settings.seed, comparison.folds
-    yield first, range(seed, seed + (1 if folds else comparison.seeds))
-    for fold in range(1, folds or 1):
-        yield settings.load_data(fold=(fold, folds)), range(seed + fold, seed + fold + 1)
+    if folds is None:
+        yield first, list(range(seed, seed + comparison.seeds))
+        return
+    for fold in range(folds):
+        yield settings.load_data(fold=(fold, folds)) if fold else first, [seed + fold]
 
 
 def _learning_rates(settings: Settings, comparison: Comparison, data: Dataset) -> Sequence[float]:
