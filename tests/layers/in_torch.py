@@ -7,13 +7,15 @@ import pytest
 import torch
 from torch.autograd import forward_ad
 
-from tfq_qnn import QCNN
+from tfq_qnn import QCNN, Quanv1D
+from tfq_qnn.layers import PCA, Readout
+from tfq_qnn.layers.framework import keras
 
 X = torch.tensor(np.random.default_rng(0).random((6, 2), np.float32))
 
 
 def module(seed=0):
-    return torch.nn.Sequential(QCNN(2, conv="hur1", seed=seed, name="qcnn"), torch.nn.Linear(1, 1))
+    return torch.nn.Sequential(QCNN(2, conv="hur1", seed=seed), torch.nn.Linear(1, 1))
 
 
 def test_an_optimiser_made_before_the_first_call_trains_the_circuit():
@@ -32,6 +34,51 @@ def test_a_state_dict_restores_a_new_module(tmp_path):
     second.load_state_dict(torch.load(tmp_path / "state.pt", weights_only=True))
     assert len(first.state_dict()) == 3
     assert torch.equal(second(X), first(X))
+
+
+def with_every_weight(seed):
+    pca, readout = PCA(2), Readout("ab", scale=1 + seed)
+    pca.adapt(np.random.default_rng(seed).random((9, 2)))
+    readout.build((None, 1))
+    return torch.nn.Sequential(pca, QCNN(2, conv="hur1", seed=seed), readout)
+
+
+def test_functional_call_uses_the_given_weights_and_then_the_layers_own():
+    first, second = with_every_weight(0), with_every_weight(1)
+    given = {name: each.detach().clone().requires_grad_() for name, each in first.named_parameters()}
+    outputs, expected = torch.func.functional_call(second, given, X), first(X)
+    assert torch.equal(outputs, expected)
+    assert torch.equal(second(X), with_every_weight(1)(X))
+    (outputs + expected)[:, 0].sum().backward()
+    for name, each in first[1:].named_parameters():
+        assert torch.equal(given[name].grad, each.grad)
+
+
+def test_assigned_weights_run_train_and_are_those_that_keras_sees():
+    first, second = with_every_weight(0), with_every_weight(1)
+    second.load_state_dict(copy.deepcopy(first.state_dict()), assign=True)
+    assert torch.equal(second(X), first(X))
+    second(X)[:, 0].sum().backward()
+    torch.optim.SGD(second.parameters(), 0.1).step()
+    assert not torch.equal(second(X), first(X))
+    assert torch.equal(copy.deepcopy(second)(X), second(X))
+
+
+def test_weights_that_are_made_late_are_listed():
+    layer = Quanv1D(encoder="angle", mix_channels=True)
+    assert not list(layer.parameters())
+    layer(X[None])
+    (listed,) = torch.nn.Sequential(layer).parameters()
+    assert listed is layer.weights[0].value
+
+
+def test_a_loop_of_ones_own_applies_the_regulariser_and_the_constraint():
+    layer = QCNN(2, conv="hur1", seed=0, regularizer=keras.regularizers.L2(0.5), constraint="unit_norm")
+    (weights,) = layer.parameters()
+    sum(layer.losses).backward()
+    torch.testing.assert_close(weights.grad, weights)
+    layer.set_weights([layer.constraint(weights)])
+    assert weights.norm().item() == pytest.approx(1)
 
 
 def test_a_deep_copy_is_equal_and_trains_apart():

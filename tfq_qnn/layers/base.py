@@ -184,7 +184,7 @@ class QuantumLayer(Layer):
     def _compute(self, batch: Any) -> Any:
         values = bridge.tensor(batch, self.dtype)
         self.compute_output_shape(tuple(values.shape))
-        ops, weights = bridge.for_call(values), bridge.tensor(self.angles, self.dtype)
+        ops, weights = bridge.for_call(values), bridge.tensor(self._read(self.angles), self.dtype)
         weights = weights if len(weights.shape) == 1 else ops.reshape(weights, [-1])
         seed = None if self._generator is None else ops.next_seed(self._generator, values)
         # The native runtime checks the values as it reads them.

@@ -198,7 +198,7 @@ class PCA(Layer):
 
     def call(self, samples: Any) -> Any:
         ops = bridge.for_call(samples)
-        kernel, bias = (ops.tensor(weight, self.compute_dtype) for weight in (self.kernel, self.bias))
+        kernel, bias = (ops.tensor(self._read(each), self.compute_dtype) for each in (self.kernel, self.bias))
         return ops.clip(ops.matmul(ops.reshape(samples, [-1, kernel.shape[0]]), kernel) + bias, 0.0, 1.0)
 
     def compute_output_shape(self, input_shape: Sequence[Any]) -> tuple[Any, ...]:
@@ -266,7 +266,9 @@ class Readout(Layer):
 
     def call(self, readouts: Any) -> Any:
         xp = bridge.xp
-        scale, bias = (bridge.tensor(weight, self.compute_dtype) for weight in (self.scale, self.bias))
+        scale, bias = (
+            bridge.tensor(self._read(each), self.compute_dtype) for each in (self.scale, self.bias)
+        )
         if self.from_probabilities:
             readouts = xp.log(readouts[:, : len(self.class_names)] + _LEAST_PROBABILITY)
         logits = readouts * scale + bias

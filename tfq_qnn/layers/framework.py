@@ -14,7 +14,18 @@ keras: Any = import_module("tensorflow").keras if _follows_tensorflow else impor
 register = keras.utils.register_keras_serializable(package="tfq_qnn")
 
 
-class Layer(keras.layers.Layer):
+class _KerasWeights(keras.layers.Layer):
+    def _read(self, variable: Any) -> Any:
+        """What a call should use for one of the layer's weights."""
+        return variable
+
+
+_Base: Any = _KerasWeights
+if keras.backend.backend() == "torch":
+    _Base = import_module(".torch_weights", __package__).TorchWeights
+
+
+class Layer(_Base):
     """A layer whose settings are read-only once it is made, so that it always runs what it saves."""
 
     _settings: ClassVar[tuple[str, ...]] = ()
