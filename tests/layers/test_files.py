@@ -153,6 +153,16 @@ def test_lambdas_pickles_and_unsafe_mode_are_refused(tmp_path):
         load_model(path, safe_mode=False)
 
 
+@pytest.mark.parametrize("change", [{"class_name": "DTypePolicy2"}, {"config": {"new_argument": 1}}])
+def test_a_file_that_needs_the_other_keras_says_so(change, tmp_path):
+    saved, remedy = ("3", "Unset") if IS_KERAS_2 else ("2", "Set")
+    metadata = {"metadata.json": json.dumps({"keras_version": f"{saved}.16.0"})}
+    model = model_of(tf.keras.layers.ReLU())
+    path = edited(model, tmp_path / "m.keras", lambda layers: layers[1].update(change), metadata)
+    with pytest.raises(ValueError, match=f"saved by Keras {saved}.*{remedy} TF_USE_LEGACY_KERAS"):
+        load_model(path)
+
+
 def test_an_ordinary_model_loads_with_its_own_objects(tmp_path):
     inputs = tf.keras.Input((2, 2, 1))
     hidden = tf.keras.layers.Conv2D(2, 1, activation=tf.keras.activations.gelu, kernel_regularizer="l2")(

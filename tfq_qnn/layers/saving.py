@@ -54,8 +54,9 @@ def load_model(path: str | Path, **options: Any) -> Any:
         **options: Keras's `custom_objects` and `compile`.
 
     Raises:
-        ValueError: The file is damaged, holds code, or names a class or function that is neither one of
-            Keras's building blocks, registered, nor in `custom_objects`.
+        ValueError: The file is damaged, needs the other major version of Keras, holds code, or names a
+            class or function that is neither one of Keras's building blocks, registered, nor in
+            `custom_objects`.
     """
     path = Path(path)
     if not options.pop("safe_mode", True):
@@ -71,18 +72,36 @@ def load_model(path: str | Path, **options: Any) -> Any:
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
             objects = list(_objects(json.loads(archive.read("config.json"))))
+            metadata = json.loads(archive.read("metadata.json")) if "metadata.json" in names else {}
+        mismatch = _version_mismatch(metadata)
         own = {**_portable_optimizers(objects), **own}
         unknown = next(filter(None, map(_Known(own).find_unknown, objects)), None)
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise ValueError(f"{path}: not a whole .keras file ({error})") from None
     if "model.weights.npz" in names:
         raise ValueError(f"{path}: its weights are pickled, and so could run code. Save it with model.save.")
+    if unknown and mismatch:
+        raise ValueError(f"{path}: {mismatch}")
     if unknown:
         raise ValueError(
             f"{path}: loading {unknown} could run code. If it is a class or named function of your own, "
             "register it with @keras.utils.register_keras_serializable() or pass it in `custom_objects`."
         )
-    return keras.models.load_model(path, custom_objects=own, safe_mode=True, **options)
+    try:
+        return keras.models.load_model(path, custom_objects=own, safe_mode=True, **options)
+    except Exception as error:
+        if mismatch:
+            raise ValueError(f"{path}: {mismatch}") from error
+        raise
+
+
+def _version_mismatch(metadata: dict[str, Any]) -> str | None:
+    """Says how to load a file from the other major version of Keras, which reads only some of them."""
+    saved, running = str(metadata.get("keras_version"))[0], "3" if hasattr(keras, "ops") else "2"
+    if {saved, running} != {"2", "3"}:
+        return None
+    remedy = "Set TF_USE_LEGACY_KERAS=1" if saved == "2" else "Unset TF_USE_LEGACY_KERAS"
+    return f"it was saved by Keras {saved}, and this is Keras {running}. {remedy} before Keras is imported."
 
 
 def _portable_optimizers(objects: list[dict[str, Any]]) -> dict[str, type]:
