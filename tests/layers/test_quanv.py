@@ -282,3 +282,9 @@ def test_the_size_limit_holds_for_a_batch_of_unknown_size(monkeypatch):
     assert run(images(2, 5, 5, 1)).shape == (2, 4, 4, 3)
     with pytest.raises(tf.errors.InvalidArgumentError, match="smaller batches"):
         run(images(3, 5, 5, 1))
+
+
+@pytest.mark.parametrize("options", [{}, {"mix_channels": True, "channels": 1}])
+def test_the_default_filter_refuses_a_single_amplitude(options):
+    with pytest.raises(ValueError, match="every output would be constant"):
+        Quanv2D(kernel_size=1, encoder="amplitude", **options)

@@ -232,6 +232,11 @@ class Quanv(ImageLayer):
             later = np.random.SeedSequence(first).generate_state(self.filters - 1).tolist()
             return [circuits.random_ansatz(qubits, self.rotations, seed) for seed in (first, *later)]
         if isinstance(ansatz, str):
+            if isinstance(self.encoder, Amplitude) and prod(shape) == 1:
+                raise ValueError(
+                    "The amplitude encoder normalises a single value away, so every output would be "
+                    "constant. Use a larger kernel_size, mix several channels, or use another encoder."
+                )
             is_repeated = self.encoder.rotates and (self.uploads > 1 or self.mix_channels)
             return [
                 balanced_ansatz(
