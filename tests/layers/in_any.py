@@ -6,11 +6,13 @@ import runpy
 import sys
 from pathlib import Path
 
+import cirq
+import numpy as np
 import pytest
 from every_layer import check_saved_models, save_model
 
-from tfq_qnn import QCNN
-from tfq_qnn.layers.framework import keras
+from tfq_qnn import QCNN, Quanv2D
+from tfq_qnn.layers.framework import as_array, keras
 
 ROOT, FRAMEWORK = Path(__file__).parents[2], keras.backend.backend()
 SCRIPTS = {
@@ -37,6 +39,20 @@ def test_the_manuals_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("examples.py").write_text("\n".join(examples), encoding="utf-8")
     runpy.run_path("examples.py")
+
+
+def test_the_manuals_own_encoder(tmp_path, monkeypatch):
+    page = (ROOT / "docs" / "encoders.md").read_text(encoding="utf-8")
+    example = re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)[-1]
+    (tmp_path / "example.py").write_text(example, encoding="utf-8")
+    encoder = runpy.run_path(str(tmp_path / "example.py"))["RowMeans"]()
+    image = np.random.default_rng(0).random((1, 2, 2, 1), np.float32)
+    layer = Quanv2D(encoder=encoder, ansatz=lambda qubits, p: [cirq.rz(p[0]).on(qubits[0])])
+    for runtime in ("native", "graph"):
+        monkeypatch.setenv("TFQ_QNN_RUNTIME", runtime)
+        np.testing.assert_allclose(
+            as_array(layer(image)).ravel(), np.cos(np.pi * image.mean(2)).ravel(), atol=1e-5
+        )
 
 
 @pytest.mark.parametrize(("name", "arguments"), SCRIPTS[FRAMEWORK])

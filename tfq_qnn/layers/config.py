@@ -51,7 +51,7 @@ def _write_encoder(encoder: Encoder) -> dict[str, Any]:
     if kind not in _NAMES and keras.utils.get_registered_object(name) is not kind:
         raise ValueError(
             f"{kind.__name__} could not be saved: decorate it with "
-            "@tf.keras.utils.register_keras_serializable()."
+            "@keras.utils.register_keras_serializable(), from `tf.keras` under Keras 2."
         )
     try:
         return {"name": name, "options": json.loads(json.dumps(encoder.get_config()))}
