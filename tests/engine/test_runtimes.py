@@ -134,7 +134,7 @@ def test_long_planning_says_so(monkeypatch, capsys):
     assert capsys.readouterr().err == "tfq_qnn: still planning 105 gates on 5 qubits\n"
 
 
-def test_a_new_process_compiles_nothing_and_imports_no_framework():
+def test_a_new_process_compiles_nothing_and_imports_no_framework(tmp_path):
     layered(4, 2).exact.native([np.zeros(8), np.zeros((1, 4))])
     script = """if True:
         import sys, cirq, sympy, tfq_qnn
@@ -144,7 +144,8 @@ def test_a_new_process_compiles_nothing_and_imports_no_framework():
         assert kernel.run_chunks.stats.cache_hits and not kernel.run_chunks.stats.cache_misses
         assert not {"tensorflow", "keras", "jax", "torch"} & set(sys.modules)
     """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    # Away from the checkout, whose source has another cache than the installed package.
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=tmp_path)
 
 
 @given(st.integers(1, 40), st.integers(1, 2100), st.sampled_from(["C", "F"]), st.sampled_from("fd"))

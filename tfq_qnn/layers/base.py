@@ -418,8 +418,8 @@ class QuantumLayer(Layer):
         return self._circuit_rows(as_array(x)[None])
 
     def _trained(self) -> TrainedCircuits:
-        values = np.ravel(self.get_weights()[0]).tolist()
-        return TrainedCircuits(self._job, dict(zip(self._spec.weights, values, strict=True)))
+        job, values = self._job, np.ravel(self.get_weights()[0]).tolist()
+        return TrainedCircuits(job, dict(zip(job.spec.weights, values, strict=True)))
 
 
 class _Made:
