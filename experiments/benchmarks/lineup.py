@@ -109,8 +109,8 @@ def lineup(searches=2, seeds=None):
             "earlier with XLA", "ours_tensorflow", {"jit": "frqi-2x2 neqr-4x4"}, "earlier", **on_tensorflow
         ),
         "commands": Tool("now", "ours_commands", {"demo": "", **mattern}),
-        "graph-commands": Tool(
-            "graph runtime", "ours_commands", mattern, environment={"TFQ_QNN_RUNTIME": "graph"}
+        "native-commands": Tool(
+            "native runtime", "ours_commands", mattern, environment={"TFQ_QNN_RUNTIME": "native"}
         ),
         "earlier-commands": Tool("earlier", "ours_commands", {"demo": "", **mattern}, "earlier"),
         "tfq": Tool(

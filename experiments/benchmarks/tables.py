@@ -193,7 +193,7 @@ def _commands(figures):
     for form in dict.fromkeys(job.form for job in figures.found if job.tool.endswith("commands")):
         *ours, earlier = (
             figures.best(tool, "", "seconds", form)
-            for tool in ("commands", "graph-commands", "earlier-commands")
+            for tool in ("commands", "native-commands", "earlier-commands")
         )
         name = "qcnn" if form == "demo" else f"reproduce mattern --seeds {form.split()[1]}"
         rows.append([f"`tfq-qnn {name}`", _cell(earlier), *(_cell(each, 1, earlier) for each in ours)])
