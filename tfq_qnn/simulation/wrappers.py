@@ -138,7 +138,7 @@ def row_by_row(prepare: Prepare) -> Prepare:
 def remembering(prepare: Prepare) -> Prepare:
     """Lets `prepare` reuse its last result in NumPy, if it is given equal values again."""
     last: list[tuple[np.ndarray, np.ndarray] | None] = [None]
-    # A graph may ask for the values and the gradient at once. A forked process needs its own lock.
+    # Callers may share a layer. A forked process needs its own lock.
     locks: dict[int, Lock] = defaultdict(Lock)
 
     def remembered(ops: Operations, values: Array) -> Array:

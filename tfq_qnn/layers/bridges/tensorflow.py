@@ -203,9 +203,14 @@ def _depending_on(
 ) -> Tensors:
     """Returns the outputs, tied to the `wanted` arguments as well as to whatever they depend on already."""
     sources = [*outputs, *(arguments[i] for i in wanted)]
+    graph = None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
 
     def gradient(*upstream: Tensor) -> list[Tensor]:
         slopes = [tf.convert_to_tensor(slope) for slope in upstream]
+        if not tf.executing_eagerly() and graph is tf.compat.v1.get_default_graph():
+            # Beside the values, the gradient would double the memory and fight them for the cores.
+            with tf.control_dependencies(outputs):
+                slopes = [tf.identity(slope) for slope in slopes]
         return [*slopes, *backward(arguments, seed, slopes, wanted)]
 
     def copies(*tensors: Tensor) -> tuple[list[Tensor], Any]:

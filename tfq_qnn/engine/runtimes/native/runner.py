@@ -89,7 +89,7 @@ class NativeFunction:
         _, shared, each, totals = program.sizes
         chunks, size = -(-samples // program.chunk), self._dtype.itemsize
         time = chunks * program.stages[Level.SAMPLE].nanoseconds
-        worth = time / max(COSTS.waking_a_thread, COSTS.task_work * totals * COSTS.uncached_float / 8)
+        worth = time / max(COSTS.waking_a_thread, COSTS.task_work * totals * COSTS.moved_number)
         tasks = max(min(chunks, int(worth), _MAX_TASKS, int(self._limit / 8 / size / (totals + 1))), 1)
         fixed = (shared + tasks * totals) * size
         check_fits(fixed + each * size, self._limit)
