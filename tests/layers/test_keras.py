@@ -201,7 +201,7 @@ def test_a_real_input_takes_real_states_and_refuses_complex_ones(encoder):
     inputs = tf.keras.Input((4,))
     model = tf.keras.Model(inputs, layer(inputs))
     np.testing.assert_allclose(model.predict(states[1:].real, verbose=0), layer(states[1:]), atol=1e-6)
-    with pytest.raises(tf.errors.InvalidArgumentError, match=r"dtype=tf\.complex64"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="dtype='complex64'"):
         model.predict(states, verbose=0)
 
 
