@@ -3,34 +3,24 @@ import numpy as np
 import pytest
 import sympy
 from cirq.contrib.qasm_import import circuit_from_qasm
+from common_cases import OBSERVABLES, Q, bound_circuits
 from hypothesis import given
 from hypothesis import strategies as st
 from qiskit import qasm2, qasm3
 from qiskit.quantum_info import DensityMatrix, Operator, Statevector
 
 from tfq_qnn.circuits import (
-    FRQI,
-    NEQR,
     as_noise,
     elementary,
     from_json,
-    line,
     observables_to_qiskit,
-    qcnn_circuit,
-    random_ansatz,
     to_cirq_json,
     to_qasm,
     to_qiskit,
 )
 
-Q = line(4)
 RANDOM = np.random.default_rng(0)
-QCNN = qcnn_circuit(4, pixels=RANDOM.random(4), weights=RANDOM.uniform(0, 2, 42))
-FILTERS = [
-    encoder.circuit(RANDOM.random(shape)) + random_ansatz(4, 12, 1).on(RANDOM.uniform(-2, 2, 12))
-    for encoder, shape in [(FRQI(ancillas=False), (2, 4)), (NEQR(1), (4, 2))]
-]
-OBSERVABLES = [cirq.Z(Q[3]), cirq.X(Q[0]) * cirq.Y(Q[2]), 0.5 * cirq.Y(Q[2]) - cirq.X(Q[0]) + 2]
+QCNN, FILTERS = bound_circuits(RANDOM)
 
 
 def exact(circuit, observables=OBSERVABLES):

@@ -4,6 +4,7 @@ import cirq
 import numpy as np
 import pytest
 import sympy
+from common_cases import NINE_SPINS
 from hypothesis import given
 from hypothesis import strategies as st
 from qiskit import QuantumCircuit
@@ -180,17 +181,7 @@ def exact_cong(state):
     return layout.observables[0].expectation_from_state_vector(final, {q: q.col for q in qubits}).real
 
 
-@pytest.mark.parametrize(
-    ("h1", "h2", "output"),
-    [
-        (0.5, -1.5, 0.251722),
-        (0.5, -0.5, 0.873366),
-        (0.5, 0, 0.790915),
-        (0.5, 0.423, 0.389914),
-        (1.0, 0, 0.426388),
-        (1.5, 0, 0.300629),
-    ],
-)
+@pytest.mark.parametrize(("h1", "h2", "output"), NINE_SPINS)
 def test_congs_exact_circuit_on_nine_spins(h1, h2, output):
     def total(letters):
         string, free = cirq.unitary(cirq.DensePauliString(letters)).real, 9 - len(letters)

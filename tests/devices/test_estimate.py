@@ -8,6 +8,7 @@ import cirq
 import numpy as np
 import pytest
 import sympy
+from common_cases import OBSERVABLES, Q, bound_circuits
 from qiskit.primitives import BackendEstimatorV2, StatevectorEstimator
 
 from tfq_qnn import QCNN, CircuitLayer, Quanv2D, circuits
@@ -18,20 +19,12 @@ from tfq_qnn.circuits import (
     controlled,
     elementary,
     line,
-    qcnn_circuit,
-    random_ansatz,
     to_qiskit,
 )
 from tfq_qnn.devices import JobError, Resources, estimate, get_device, resources
 
-Q = line(4)
 RANDOM = np.random.default_rng(0)
-RING = qcnn_circuit(4, pixels=RANDOM.random(4), weights=RANDOM.uniform(0, 2, 42))
-FILTERS = [
-    encoder.circuit(RANDOM.random(shape)) + random_ansatz(4, 12, 1).on(RANDOM.uniform(-2, 2, 12))
-    for encoder, shape in [(FRQI(ancillas=False), (2, 4)), (NEQR(1), (4, 2))]
-]
-OBSERVABLES = [cirq.Z(Q[3]), cirq.X(Q[0]) * cirq.Y(Q[2]), 0.5 * cirq.Y(Q[2]) - cirq.X(Q[0]) + 2]
+RING, FILTERS = bound_circuits(RANDOM)
 PATCHES = RANDOM.random((3, 2, 2, 1))[[2, 0, 2, 1, 0]]
 
 

@@ -3,6 +3,7 @@ import csv
 import cirq
 import numpy as np
 import pytest
+from common_cases import NINE_SPINS
 
 from tfq_qnn import QCNN
 from tfq_qnn.circuits import line, states
@@ -12,17 +13,7 @@ from tfq_qnn.papers.cong.data import grid
 from tfq_qnn.papers.cong.study import reproduce
 from tfq_qnn.report import Study, summarise
 
-# h1, h2, and the exact circuit's output on nine spins, from Cirq.
-TABLE = np.array(
-    [
-        (0.5, -1.5, 0.251722),
-        (0.5, -0.5, 0.873366),
-        (0.5, 0, 0.790915),
-        (0.5, 0.423, 0.389914),
-        (1.0, 0, 0.426388),
-        (1.5, 0, 0.300629),
-    ]
-)
+TABLE = np.array(NINE_SPINS)
 
 
 def test_the_exact_layer_gives_the_nine_spin_table():
