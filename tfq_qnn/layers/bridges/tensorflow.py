@@ -191,7 +191,7 @@ def call_python(function: Callable[..., Any], arguments: Tensors, dtypes: Any, r
     """Does `tf.numpy_function`, but saving it fails with `refusal`. TensorFlow would save a dead link."""
     if _is_being_saved():
         raise ValueError(refusal)
-    graph = None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
+    graph = _graph_being_traced()
     while graph is not None and hasattr(graph, "mark_as_unsaveable"):
         graph.mark_as_unsaveable(refusal)
         graph = graph.outer_graph
@@ -203,11 +203,11 @@ def _depending_on(
 ) -> Tensors:
     """Returns the outputs, tied to the `wanted` arguments as well as to whatever they depend on already."""
     sources = [*outputs, *(arguments[i] for i in wanted)]
-    graph = None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
+    graph = _graph_being_traced()
 
     def gradient(*upstream: Tensor) -> list[Tensor]:
         slopes = [tf.convert_to_tensor(slope) for slope in upstream]
-        if not tf.executing_eagerly() and graph is tf.compat.v1.get_default_graph():
+        if graph is not None and graph is _graph_being_traced():
             # Beside the values, the gradient would double the memory and fight them for the cores.
             with tf.control_dependencies(outputs):
                 slopes = [tf.identity(slope) for slope in slopes]
@@ -222,6 +222,10 @@ def _depending_on(
         results, _ = copies(*outputs)
     record.record_operation("tfq_qnn", results, sources, gradient)
     return results
+
+
+def _graph_being_traced() -> Any:
+    return None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
 
 
 def _is_under_xla() -> bool:

@@ -94,7 +94,6 @@ def run_chunks(
             _read_inputs(arrays, memory, number * chunk, count, chunk, lanes)
             _run(code, start_of(tables), like, start_of(regions), numbers.itemsize, part, parts)
             _write_outputs(arrays, memory, number * chunk, count, chunk, lanes)
-    regions[TOTALS_REGION] = first_totals
     restore_subnormals(setting)
 
 
